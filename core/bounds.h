@@ -1,0 +1,18 @@
+/* What one run may hold. A file past any of these is refused; docs/limits.md lists them. */
+#ifndef PDB_CORE_BOUNDS_H
+#define PDB_CORE_BOUNDS_H
+
+enum {
+    PDB_MAX_LOCATIONS = 1 << 24,
+    PDB_MAX_EVENTS = 1000000,
+    PDB_MAX_PATHS = 2000000,
+    PDB_MAX_DEPTH = 20000,
+    PDB_MAX_METRICS = 1000,
+    PDB_MAX_COUNTERS = 2000000,
+    PDB_MAX_DIMENSIONS = 16,
+    PDB_MAX_TOPOLOGIES = 64,
+    PDB_MAX_NAME_BYTES = 1 << 20,
+    PDB_MAX_LINE_BYTES = 16 << 20,
+};
+
+#endif

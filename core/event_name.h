@@ -1,0 +1,26 @@
+/* One name for an event, whichever tool spelled it and however its source has moved since. */
+#ifndef PDB_CORE_EVENT_NAME_H
+#define PDB_CORE_EVENT_NAME_H
+
+#include "core/profile.h"
+
+#define PDB_GROUP_MPI "mpi"
+#define PDB_GROUP_OPENMP "openmp"
+#define PDB_GROUP_IO "io"
+#define PDB_GROUP_USER "user"
+#define PDB_GROUP_SAMPLE "sample"
+#define PDB_GROUP_STAGE "stage"
+#define PDB_GROUP_MEASUREMENT "measurement"
+
+/* Fills in an event: its short name, signature, source position and group. */
+void pdb_event_describe(struct pdb_event *event, const struct pdb_event_spec *spec);
+
+/* Lengthens just the names that clash: by the file, else the signature, else file and line. */
+void pdb_events_make_names_unique(struct pdb_event events[], uint32_t count);
+
+/* MPI_Init, MPI_Init_thread or MPI_Finalize. */
+bool pdb_event_is_startup(const char *name);
+
+void pdb_event_free(struct pdb_event *event);
+
+#endif

@@ -1,0 +1,281 @@
+#include "core/pdbp.h"
+
+#include "core/bounds.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <stdio.h>
+
+/* Ends a chunk whose checksum was right: a fault here is its writer's. */
+static int check(const struct pdb_cursor *in, bool valid, struct pdb_error *err)
+{
+    return valid && !in->overrun ? 0 : pdb_fail(err, "its contents break the format");
+}
+
+static void read_label(struct pdb_cursor *in, char **label)
+{
+    const char *text = pdb_read_string(in);
+    free(*label);
+    *label = text && *text ? pdb_utf8_dup(text) : NULL;
+}
+
+int pdb_pdbp_read_run(struct pdb_cursor *in, struct pdb_profile *profile,
+                      struct pdb_pdbp_layout *layout, struct pdb_error *err)
+{
+    struct pdb_run *run = &profile->run;
+    const uint32_t flags = pdb_read_u32(in);
+
+    layout->from_tree = flags & PDB_PDBP_FROM_TREE;
+    layout->fragment = flags & PDB_PDBP_FRAGMENT;
+    profile->without_calls = flags & PDB_PDBP_WITHOUT_CALLS;
+    snprintf(layout->job, sizeof layout->job, "%s", pdb_read_text(in));
+    layout->locations = pdb_read_u32(in);
+    read_label(in, &run->name);
+    read_label(in, &run->app);
+    read_label(in, &run->experiment);
+    read_label(in, &run->machine);
+    const uint64_t status = pdb_read_unsigned(in, 1);
+    const uint64_t origin = pdb_read_unsigned(in, 1);
+    const uint64_t tree = pdb_read_unsigned(in, 1);
+    if (status >= PDB_STATUS_COUNT || origin >= PDB_ORIGIN_COUNT || tree >= PDB_TREE_COUNT)
+        return check(in, false, err);
+    run->status = (enum pdb_status)status;
+    run->origin = (enum pdb_origin)origin;
+    run->tree = (enum pdb_tree)tree;
+    run->nodes = pdb_read_i32(in);
+    run->ranks = pdb_read_i32(in);
+    run->threads = pdb_read_i32(in);
+    run->started_at = (int64_t)pdb_read_unsigned(in, 8);
+    pdb_read_pairs(in, &run->params);
+    pdb_read_pairs(in, &run->metadata);
+    if (layout->locations > PDB_MAX_LOCATIONS)
+        return pdb_fail(err, "it claims %u locations; the limit is %d", layout->locations,
+                        PDB_MAX_LOCATIONS);
+    return check(in,
+                 run->nodes >= 0 && run->ranks >= 0 && run->threads >= 0 &&
+                     (!layout->from_tree || run->tree == PDB_TREE_FULL),
+                 err);
+}
+
+static int read_metric(struct pdb_cursor *in, struct pdb_profile *profile, struct pdb_pdbp_map *map,
+                       struct pdb_error *err)
+{
+    const char *name = pdb_read_text(in);
+    const char *source_name = pdb_read_string(in);
+    const char *unit = pdb_read_string(in);
+    const uint64_t combine = pdb_read_unsigned(in, 1);
+    const uint32_t parent = pdb_read_u32(in);
+
+    if (check(in, combine < PDB_COMBINE_COUNT && (parent == PDB_NONE || parent < map->metric_count),
+              err) < 0)
+        return -1;
+    const uint32_t number = pdb_profile_metric(profile, name, source_name, unit, err);
+    if (number == PDB_NONE)
+        return -1;
+    struct pdb_metric *metric = &profile->metrics[number];
+    metric->combine = (enum pdb_combine)combine;
+    metric->parent = parent == PDB_NONE ? PDB_NONE : map->metrics[parent];
+    metric->stated.max = pdb_read_double(in);
+    metric->stated.mean = pdb_read_double(in);
+    metric->stated.steady_max = pdb_read_double(in);
+    metric->stated.steady_mean = pdb_read_double(in);
+    *PDB_APPEND(map->metrics, map->metric_count) = number;
+    return 0;
+}
+
+static int read_event(struct pdb_cursor *in, struct pdb_profile *profile, struct pdb_pdbp_map *map,
+                      struct pdb_error *err)
+{
+    struct pdb_event_spec spec = {0};
+    const char *name = pdb_read_text(in);
+
+    spec.source_name = pdb_read_text(in);
+    spec.group = pdb_read_string(in);
+    spec.file = pdb_read_string(in);
+    spec.line = pdb_read_i32(in);
+    spec.overlaps = pdb_read_unsigned(in, 1);
+    const uint32_t number = pdb_profile_event(profile, &spec, err);
+    if (number == PDB_NONE)
+        return -1;
+    if (*name) {
+        free(profile->events[number].name);
+        profile->events[number].name = pdb_utf8_dup(name);
+    }
+    *PDB_APPEND(map->events, map->event_count) = number;
+    return 0;
+}
+
+static int read_path(struct pdb_cursor *in, struct pdb_profile *profile, struct pdb_pdbp_map *map,
+                     struct pdb_error *err)
+{
+    const uint32_t parent = pdb_read_u32(in);
+    const uint32_t event = pdb_read_u32(in);
+    const char *site = pdb_read_string(in);
+
+    if (check(in, event < map->event_count && (parent == PDB_NONE || parent < map->path_count),
+              err) < 0)
+        return -1;
+    const uint32_t number = pdb_profile_path(
+        profile, parent == PDB_NONE ? PDB_NONE : map->paths[parent], map->events[event], site, err);
+    if (number == PDB_NONE)
+        return -1;
+    profile->paths[number].placeholder = pdb_read_unsigned(in, 1);
+    *PDB_APPEND(map->paths, map->path_count) = number;
+    return 0;
+}
+
+static int read_counter(struct pdb_cursor *in, struct pdb_profile *profile,
+                        struct pdb_pdbp_map *map, struct pdb_error *err)
+{
+    const uint32_t number = pdb_profile_counter(profile, pdb_read_text(in), err);
+    *PDB_APPEND(map->counters, map->counter_count) = number;
+    return number == PDB_NONE ? -1 : 0;
+}
+
+static int read_topology(struct pdb_cursor *in, struct pdb_profile *profile,
+                         struct pdb_pdbp_map *map, struct pdb_error *err)
+{
+    const char *name = pdb_read_text(in);
+    const uint32_t dimensions = pdb_read_u32(in);
+    uint32_t number = map->topology_count;
+
+    while (number < profile->topology_count &&
+           (!pdb_same(profile->topologies[number].name, name) ||
+            profile->topologies[number].dimensions != dimensions))
+        number++;
+    if (number >= profile->topology_count)
+        number = pdb_profile_add_topology(profile, name, dimensions, err);
+    if (number == PDB_NONE)
+        return -1;
+    for (uint32_t d = 0; d < dimensions; d++) {
+        profile->topologies[number].sizes[d] = pdb_read_i32(in);
+        profile->topologies[number].periodic[d] = pdb_read_unsigned(in, 1);
+    }
+    *PDB_APPEND(map->topologies, map->topology_count) = number;
+    return 0;
+}
+
+/* Turns the file's address of a vector into the profile's. */
+static bool translate(const struct pdb_pdbp_map *map, int32_t *metric, uint64_t plane,
+                      uint32_t *row)
+{
+    const bool counter = *metric == PDB_COUNTERS;
+    const bool event = plane <= PDB_EVENT_INCLUSIVE;
+    const uint32_t *rows = counter ? map->counters : event ? map->events : map->paths;
+    const uint32_t count = counter ? map->counter_count
+                           : event ? map->event_count
+                                   : map->path_count;
+
+    if (*metric < PDB_COUNTERS || *metric >= (int32_t)map->metric_count || *row >= count ||
+        plane > (counter ? PDB_COUNTER_SQUARES : PDB_PATH_INCLUSIVE))
+        return false;
+    *row = rows[*row];
+    if (*metric >= 0)
+        *metric = (int32_t)map->metrics[*metric];
+    return true;
+}
+
+static int read_stated(struct pdb_cursor *in, struct pdb_profile *profile, struct pdb_pdbp_map *map,
+                       struct pdb_error *err)
+{
+    int32_t metric = pdb_read_i32(in);
+    const uint64_t plane = pdb_read_unsigned(in, 1);
+    uint32_t row = pdb_read_u32(in);
+
+    if (check(in, metric != PDB_COUNTERS && translate(map, &metric, plane, &row), err) < 0)
+        return -1;
+    struct pdb_spread *spread = pdb_profile_state(profile, metric, (enum pdb_plane)plane, row);
+    double *const fields[] = {&spread->sum,       &spread->mean,   &spread->min,
+                              &spread->max,       &spread->stddev, &spread->master_mean,
+                              &spread->master_max};
+    for (size_t i = 0; i < PDB_LENGTH(fields); i++)
+        *fields[i] = pdb_read_double(in);
+    return 0;
+}
+
+int pdb_pdbp_read_definitions(struct pdb_cursor *in, struct pdb_profile *profile,
+                              struct pdb_pdbp_map *map, struct pdb_error *err)
+{
+    static int (*const lists[])(struct pdb_cursor *, struct pdb_profile *, struct pdb_pdbp_map *,
+                                struct pdb_error *) = {read_metric,  read_event,    read_path,
+                                                       read_counter, read_topology, read_stated};
+
+    for (size_t list = 0; list < PDB_LENGTH(lists); list++)
+        for (uint32_t count = pdb_read_count(in, 4); count > 0 && !in->overrun; count--)
+            if (lists[list](in, profile, map, err) < 0)
+                return -1;
+    return check(in, true, err);
+}
+
+static void read_coords(struct pdb_cursor *in, struct pdb_topology *topology, uint32_t location)
+{
+    int32_t coords[PDB_MAX_DIMENSIONS];
+
+    if (pdb_read_unsigned(in, 1) == 0)
+        return;
+    for (uint32_t d = 0; d < topology->dimensions; d++)
+        coords[d] = pdb_read_i32(in);
+    pdb_topology_place(topology, location, coords);
+}
+
+int pdb_pdbp_read_locations(struct pdb_cursor *in, struct pdb_profile *profile,
+                            struct pdb_pdbp_map *map, struct pdb_gather *gather,
+                            struct pdb_error *err)
+{
+    map->width = pdb_read_count(in, 16);
+    map->first = profile->location_count;
+    if (check(in, map->width > 0 && map->width <= PDB_PDBP_MAX_WIDTH, err) < 0 ||
+        pdb_gather_make_room(gather, map->width, err) < 0)
+        return -1;
+    for (uint32_t i = 0; i < map->width && !in->overrun; i++) {
+        const int32_t rank = pdb_read_i32(in);
+        const int32_t thread = pdb_read_i32(in);
+        const uint32_t location =
+            pdb_profile_add_location(profile, rank, thread, pdb_read_string(in), err);
+        if (location == PDB_NONE)
+            return -1;
+        pdb_read_pairs(in, &profile->locations[location].metadata);
+        for (uint32_t t = 0; t < map->topology_count; t++)
+            read_coords(in, &profile->topologies[map->topologies[t]], location);
+    }
+    return check(in, true, err);
+}
+
+int pdb_pdbp_read_values(struct pdb_cursor *in, const struct pdb_pdbp_map *map,
+                         struct pdb_gather *gather, struct pdb_error *err)
+{
+    const int32_t file_metric = pdb_read_i32(in);
+    double values[PDB_PDBP_MAX_WIDTH];
+
+    while (in->at < in->end && !in->overrun) {
+        int32_t metric = file_metric;
+        const uint64_t plane = pdb_read_unsigned(in, 1);
+        uint32_t row = pdb_read_u32(in);
+        const uint64_t encoding = pdb_read_unsigned(in, 1);
+        const size_t step = encoding == PDB_PDBP_DOUBLES ? sizeof(double) : 0;
+        const char *bytes = pdb_read_bytes(in, step ? step * map->width : sizeof(double));
+
+        if (!bytes || map->width == 0 || encoding > PDB_PDBP_DOUBLES ||
+            !translate(map, &metric, plane, &row) ||
+            (gather->from_tree && metric != PDB_COUNTERS && plane != PDB_PATH_EXCLUSIVE))
+            return check(in, false, err);
+        for (uint32_t i = 0; i < map->width; i++)
+            values[i] = pdb_load_double(bytes + i * step, false);
+        /* Combined, not copied: two of the file's rows can be one of the profile's. */
+        double *vector =
+            pdb_block_vector(pdb_gather_block(gather, metric), (enum pdb_plane)plane, row);
+        pdb_combine_vectors(metric >= 0 ? gather->profile->metrics[metric].combine : PDB_SUM,
+                            vector + (map->first - gather->first), values, map->width);
+    }
+    return check(in, true, err);
+}
+
+void pdb_pdbp_map_free(struct pdb_pdbp_map *map)
+{
+    free(map->metrics);
+    free(map->events);
+    free(map->paths);
+    free(map->counters);
+    free(map->topologies);
+    *map = (struct pdb_pdbp_map){0};
+}

@@ -1,0 +1,154 @@
+/* A profile's definitions: everything about a run but its per-location values, which pass by in
+ * blocks (core/block.h). A reader may add definitions between blocks, never change their numbers.
+ * Zero is an empty profile. NaN means "not measured" throughout. */
+#ifndef PDB_CORE_PROFILE_H
+#define PDB_CORE_PROFILE_H
+
+#include "core/index.h"
+#include "core/run.h"
+
+#define PDB_TIME "time"
+#define PDB_SECONDS "s"
+
+enum pdb_combine { PDB_SUM, PDB_MINIMUM, PDB_MAXIMUM, PDB_COMBINE_COUNT };
+extern const char *const pdb_combine_names[PDB_COMBINE_COUNT];
+
+/* A metric over the whole run, across the ranks' master threads. */
+struct pdb_total {
+    double max, mean;
+    double steady_max, steady_mean; /* without MPI_Init and MPI_Finalize */
+};
+
+struct pdb_metric {
+    char *name, *source_name, *unit;
+    enum pdb_combine combine;
+    uint32_t parent;         /* a metric that contains this one, or PDB_NONE */
+    struct pdb_total stated; /* what a summary says */
+};
+
+struct pdb_event {
+    char *name;        /* unique in the run once pdb_profile_finish has run */
+    char *signature;   /* the name with its return type and arguments */
+    char *source_name; /* as the file spells it */
+    char *group;
+    char *file;
+    int32_t line;  /* 0 is unknown */
+    bool overlaps; /* other events hold its time too, so it stays out of sums */
+};
+
+struct pdb_path {
+    uint32_t parent; /* a smaller number, or PDB_NONE for a root */
+    uint32_t event;
+    uint32_t depth;   /* 0 for a root */
+    char *site;       /* where the call was made, or NULL */
+    bool recursive;   /* an ancestor is the same event */
+    bool placeholder; /* only the prefix of a fragment: it has no values */
+};
+
+struct pdb_location {
+    int32_t rank, thread; /* thread 0 is the master */
+    char *host;
+    struct pdb_pairs metadata; /* what differs from the run's */
+};
+
+struct pdb_topology {
+    char *name;
+    uint32_t dimensions;
+    int32_t *sizes;
+    bool *periodic;
+    int32_t *coords;  /* `dimensions` for each of `covered` locations */
+    bool *placed;     /* which of them have coordinates */
+    uint32_t covered; /* later locations have none */
+};
+
+/* One quantity over a run's locations. */
+struct pdb_spread {
+    double sum, mean, min, max, stddev;
+    double master_mean, master_max;
+};
+
+/* The vectors of a block, and the statistics of a summary, are addressed by metric, plane, row. */
+enum { PDB_CALLS = -1, PDB_COUNTERS = -2 }; /* stand where a metric's number would */
+
+enum pdb_plane {
+    PDB_EVENT_EXCLUSIVE, /* calls use the exclusive planes */
+    PDB_EVENT_INCLUSIVE,
+    PDB_PATH_EXCLUSIVE,
+    PDB_PATH_INCLUSIVE,
+    PDB_COUNTER_SAMPLES = 0,
+    PDB_COUNTER_MIN,
+    PDB_COUNTER_MAX,
+    PDB_COUNTER_SUM,
+    PDB_COUNTER_SQUARES,
+    PDB_PLANE_COUNT
+};
+
+struct pdb_stated {
+    int32_t metric;
+    enum pdb_plane plane;
+    uint32_t row;
+    struct pdb_spread spread;
+};
+
+struct pdb_profile {
+    struct pdb_run run;
+    struct pdb_metric *metrics;
+    struct pdb_event *events;
+    struct pdb_path *paths;
+    struct pdb_location *locations;
+    struct pdb_topology *topologies; /* the first is the one that views show */
+    struct pdb_stated *stated;       /* a summary's statistics */
+    uint32_t metric_count, event_count, path_count, location_count, topology_count, stated_count;
+    struct pdb_index counters; /* the names of sampled quantities such as message sizes */
+    struct pdb_index event_keys, path_keys;
+    bool without_calls; /* the source did not count them */
+    struct pdb_strings warnings;
+};
+
+/* How a reader found an event. */
+struct pdb_event_spec {
+    const char *source_name;
+    const char *identity; /* set where spellings of one event differ; else source_name */
+    const char *group;    /* NULL: tell it from the name */
+    const char *file;     /* NULL: look for a position in the name */
+    int32_t line;
+    bool verbatim; /* a label that someone chose, not a function's signature */
+    bool overlaps;
+};
+
+/* These find or add a definition and return its number, or PDB_NONE with err set. */
+uint32_t pdb_profile_metric(struct pdb_profile *profile, const char *name, const char *source_name,
+                            const char *unit, struct pdb_error *err);
+uint32_t pdb_profile_event(struct pdb_profile *profile, const struct pdb_event_spec *spec,
+                           struct pdb_error *err);
+uint32_t pdb_profile_path(struct pdb_profile *profile, uint32_t parent, uint32_t event,
+                          const char *site, struct pdb_error *err);
+uint32_t pdb_profile_counter(struct pdb_profile *profile, const char *name, struct pdb_error *err);
+uint32_t pdb_profile_add_location(struct pdb_profile *profile, int32_t rank, int32_t thread,
+                                  const char *host, struct pdb_error *err);
+uint32_t pdb_profile_add_topology(struct pdb_profile *profile, const char *name,
+                                  uint32_t dimensions, struct pdb_error *err);
+
+/* PDB_NONE if there is no such metric or path. */
+uint32_t pdb_profile_find_metric(const struct pdb_profile *profile, const char *name);
+uint32_t pdb_profile_find_root(const struct pdb_profile *profile, uint32_t event);
+uint32_t pdb_profile_rows(const struct pdb_profile *profile, int32_t metric, enum pdb_plane plane);
+
+void pdb_topology_place(struct pdb_topology *topology, uint32_t location, const int32_t coords[]);
+/* NULL if the location has no place in it. */
+const int32_t *pdb_topology_coords(const struct pdb_topology *topology, uint32_t location);
+
+/* A statistic of a summary, all NaN, for the caller to fill in. */
+struct pdb_spread *pdb_profile_state(struct pdb_profile *profile, int32_t metric,
+                                     enum pdb_plane plane, uint32_t row);
+struct pdb_spread pdb_unmeasured_spread(void);
+
+/* Marks the run as partial, keeping the reason in its metadata and as a warning. */
+void pdb_profile_incomplete(struct pdb_profile *profile, const char *format, ...) PDB_PRINTF(2, 3);
+
+/* After reading: settles event names and the run's sizes, and notices missing ranks. run.ranks,
+ * if set, is how many there should be. */
+int pdb_profile_finish(struct pdb_profile *profile, struct pdb_error *err);
+void pdb_profile_free(struct pdb_profile *profile);
+
+#endif

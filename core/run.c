@@ -1,0 +1,210 @@
+#include "core/run.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <string.h>
+#include <time.h>
+
+const char *const pdb_status_names[] = {"ok", "partial", "failed", "excluded"};
+const char *const pdb_origin_names[] = {"measured", "modelled", "derived"};
+const char *const pdb_tree_names[] = {"none", "fragments", "full"};
+
+enum label {
+    NAME,
+    APP,
+    EXPERIMENT,
+    MACHINE,
+    STATUS,
+    ORIGIN,
+    NODES,
+    RANKS,
+    THREADS,
+    DATE,
+    LABEL_COUNT
+};
+
+static const char *const label_names[LABEL_COUNT] = {"name",    "app",    "experiment", "machine",
+                                                     "status",  "origin", "nodes",      "ranks",
+                                                     "threads", "date"};
+
+enum { LONGEST_LABEL = 1000 };
+
+int pdb_name_position(const char *const names[], int count, const char *name)
+{
+    for (int i = 0; i < count; i++)
+        if (pdb_same(names[i], name))
+            return i;
+    return -1;
+}
+
+bool pdb_run_is_label(const char *key)
+{
+    return pdb_name_position(label_names, LABEL_COUNT, key) >= 0;
+}
+
+static int set_text(char **slot, const char *key, const char *value, struct pdb_error *err)
+{
+    if (!*value || strlen(value) > LONGEST_LABEL)
+        return pdb_fail_usage(err, "the %s must have 1 to %d bytes", key, LONGEST_LABEL);
+    free(*slot);
+    *slot = pdb_utf8_dup(value);
+    return 0;
+}
+
+static int set_size(int32_t *slot, const char *key, const char *value, struct pdb_error *err)
+{
+    int64_t size;
+    if (!pdb_parse_integer(value, 1, INT32_MAX, &size))
+        return pdb_fail_usage(err, "%s must be a whole number above 0, not \"%s\"", key, value);
+    *slot = (int32_t)size;
+    return 0;
+}
+
+static int set_date(int64_t *slot, const char *value, struct pdb_error *err)
+{
+    static const char *const layouts[] = {
+        "%Y-%m-%dT%H:%M:%S%z", "%Y-%m-%d %H:%M:%S%z", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M",      "%Y-%m-%d %H:%M",      "%Y-%m-%d"};
+    for (size_t i = 0; i < PDB_LENGTH(layouts); i++) {
+        struct tm date = {0};
+        const char *end = strptime(value, layouts[i], &date);
+        if (end && !*end && date.tm_year >= 70) {
+            const int64_t offset = date.tm_gmtoff;
+            *slot = ((int64_t)timegm(&date) - offset) * 1000000;
+            return 0;
+        }
+    }
+    return pdb_fail_usage(err, "\"%s\" is not a date like 2024-05-17 or 2024-05-17T14:30:00Z",
+                          value);
+}
+
+static int set_status(struct pdb_run *run, const char *value, struct pdb_error *err)
+{
+    const int status = pdb_name_position(pdb_status_names, PDB_STATUS_COUNT, value);
+    if (status < 0)
+        return pdb_fail_usage(err, "status is ok, partial, failed or excluded, not \"%s\"", value);
+    run->status = (enum pdb_status)status;
+    return 0;
+}
+
+static int set_origin(struct pdb_run *run, const char *value, struct pdb_error *err)
+{
+    const int origin = pdb_name_position(pdb_origin_names, PDB_ORIGIN_COUNT, value);
+    if (origin < 0)
+        return pdb_fail_usage(err, "origin is measured, modelled or derived, not \"%s\"", value);
+    run->origin = (enum pdb_origin)origin;
+    return 0;
+}
+
+int pdb_run_set(struct pdb_run *run, const char *key, const char *value, struct pdb_error *err)
+{
+    switch (pdb_name_position(label_names, LABEL_COUNT, key)) {
+    case NAME:
+        return set_text(&run->name, key, value, err);
+    case APP:
+        return set_text(&run->app, key, value, err);
+    case EXPERIMENT:
+        return set_text(&run->experiment, key, value, err);
+    case MACHINE:
+        return set_text(&run->machine, key, value, err);
+    case STATUS:
+        return set_status(run, value, err);
+    case ORIGIN:
+        return set_origin(run, value, err);
+    case NODES:
+        return set_size(&run->nodes, key, value, err);
+    case RANKS:
+        return set_size(&run->ranks, key, value, err);
+    case THREADS:
+        return set_size(&run->threads, key, value, err);
+    case DATE:
+        return set_date(&run->started_at, value, err);
+    default:
+        if (*value)
+            pdb_pairs_set(&run->params, key, value);
+        else
+            pdb_pairs_remove(&run->params, key);
+        return 0;
+    }
+}
+
+int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err)
+{
+    const char *equals = pdb_pairs_get(&run->metadata, spec) ? NULL : strchr(spec, '=');
+    const char *key = equals ? equals + 1 : spec;
+
+    /* PETSc's options are kept without their dashes, but people type them with. */
+    if (!pdb_pairs_get(&run->metadata, key))
+        key += strspn(key, "-");
+    const char *value = pdb_pairs_get(&run->metadata, key);
+    if (!value) {
+        struct pdb_strings keys = {0};
+        for (size_t i = 0; i < run->metadata.count; i++)
+            pdb_strings_add(&keys, run->metadata.items[i].key);
+        pdb_error_set(err, false, "there is no metadata key \"%s\"", key);
+        pdb_hint_nearest(err, key, &keys);
+        pdb_strings_free(&keys);
+        return -1;
+    }
+    char *name = equals ? pdb_strndup(spec, (size_t)(equals - spec)) : pdb_strdup(key);
+    const int rc = pdb_run_set(run, name, value, err);
+    free(name);
+    return rc;
+}
+
+void pdb_run_settings(const struct pdb_run *run, struct pdb_pairs *settings)
+{
+    char date[PDB_DATE_BYTES];
+    const char *const texts[] = {run->name,
+                                 run->app,
+                                 run->experiment,
+                                 run->machine,
+                                 pdb_status_names[run->status],
+                                 pdb_origin_names[run->origin]};
+    const int32_t sizes[] = {run->nodes, run->ranks, run->threads};
+
+    for (size_t i = 0; i < PDB_LENGTH(texts); i++)
+        if (texts[i])
+            pdb_pairs_set(settings, label_names[NAME + i], texts[i]);
+    for (size_t i = 0; i < PDB_LENGTH(sizes); i++)
+        if (sizes[i] > 0)
+            pdb_pairs_printf(settings, label_names[NODES + i], "%d", sizes[i]);
+    if (run->started_at)
+        pdb_pairs_set(settings, label_names[DATE], pdb_print_date(run->started_at, date));
+    pdb_pairs_merge(settings, &run->params);
+}
+
+void pdb_run_free(struct pdb_run *run)
+{
+    free(run->name);
+    free(run->app);
+    free(run->experiment);
+    free(run->machine);
+    free(run->source);
+    free(run->format);
+    pdb_pairs_free(&run->params);
+    pdb_pairs_free(&run->metadata);
+    *run = (struct pdb_run){0};
+}
+
+const char *pdb_machine_from_environment(void)
+{
+    static const char *const variables[] = {"PDB_MACHINE", "SLURM_CLUSTER_NAME", "LSB_EXEC_CLUSTER",
+                                            "SGE_CLUSTER_NAME"};
+    for (size_t i = 0; i < PDB_LENGTH(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name && *name)
+            return name;
+    }
+    return NULL;
+}
+
+const char *pdb_print_date(int64_t microseconds, char text[PDB_DATE_BYTES])
+{
+    const time_t seconds = (time_t)(microseconds / 1000000);
+    struct tm date = {0};
+    gmtime_r(&seconds, &date);
+    strftime(text, PDB_DATE_BYTES, "%Y-%m-%dT%H:%M:%SZ", &date);
+    return text;
+}

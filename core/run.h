@@ -1,0 +1,62 @@
+/* What is said of a run as a whole: its labels, its size and what it holds. */
+#ifndef PDB_CORE_RUN_H
+#define PDB_CORE_RUN_H
+
+#include "core/strings.h"
+
+#include <stdint.h>
+
+enum pdb_status { PDB_OK, PDB_PARTIAL, PDB_FAILED, PDB_EXCLUDED, PDB_STATUS_COUNT };
+enum pdb_origin { PDB_MEASURED, PDB_MODELLED, PDB_DERIVED, PDB_ORIGIN_COUNT };
+
+enum pdb_tree {
+    PDB_TREE_NONE,      /* a flat profile */
+    PDB_TREE_FRAGMENTS, /* paths that need not start at a root or add up */
+    PDB_TREE_FULL,
+    PDB_TREE_COUNT
+};
+
+extern const char *const pdb_status_names[PDB_STATUS_COUNT];
+extern const char *const pdb_origin_names[PDB_ORIGIN_COUNT];
+extern const char *const pdb_tree_names[PDB_TREE_COUNT];
+
+/* The position of a name in one of those lists, or -1. */
+int pdb_name_position(const char *const names[], int count, const char *name);
+
+/* Metadata keys that every format fills where it can. The spelling is TAU's. */
+#define PDB_KEY_EXECUTABLE "Executable"
+#define PDB_KEY_COMMAND "Command Line"
+#define PDB_KEY_HOST "Hostname"
+#define PDB_KEY_INCOMPLETE "Incomplete"
+
+struct pdb_run {
+    int32_t id;                              /* 0 until stored */
+    char *name, *app, *experiment, *machine; /* NULL where not known yet */
+    char *source, *format;
+    enum pdb_status status;
+    enum pdb_origin origin;
+    enum pdb_tree tree;
+    bool per_rank;                            /* false for a summary */
+    int32_t nodes, ranks, threads, locations; /* threads per rank at most; 0 is unknown */
+    int64_t started_at;                       /* microseconds since 1970; 0 is unknown */
+    struct pdb_pairs params, metadata;
+};
+
+/* Sets a label (name, app, experiment, machine, status, origin, nodes, ranks, threads, date) or
+ * else a parameter. An empty value removes a parameter. */
+int pdb_run_set(struct pdb_run *run, const char *key, const char *value, struct pdb_error *err);
+bool pdb_run_is_label(const char *key);
+/* Copies a metadata value to a parameter. The spec is KEY or NAME=KEY. */
+int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err);
+/* Every label and parameter that is set, as pdb_run_set takes them. */
+void pdb_run_settings(const struct pdb_run *run, struct pdb_pairs *settings);
+void pdb_run_free(struct pdb_run *run);
+
+/* The cluster's name as PDB_MACHINE or the scheduler gives it, or NULL. */
+const char *pdb_machine_from_environment(void);
+
+enum { PDB_DATE_BYTES = 32 };
+/* ISO 8601, in UTC. */
+const char *pdb_print_date(int64_t microseconds, char text[PDB_DATE_BYTES]);
+
+#endif
