@@ -1,0 +1,87 @@
+#include "loader/format.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "loader/input.h"
+
+#include <string.h>
+
+/* PETSc is last: its summary can start anywhere, so it has to search the whole file. */
+const struct pdb_format *const pdb_formats[] = {
+    &pdb_pdbp_format,    &pdb_tau_text_format, &pdb_tau_xml_format,
+    &pdb_tau_ppk_format, &pdb_cubex_format,    &pdb_petsc_format,
+};
+const size_t pdb_format_count = PDB_LENGTH(pdb_formats);
+
+enum { HEAD_BYTES = 4096 };
+
+int pdb_recognize(const char *path, const struct pdb_format **format, struct pdb_sighting *sighting,
+                  struct pdb_error *err)
+{
+    struct pdb_input input;
+    char head[HEAD_BYTES + 1] = "";
+    const char *bytes = NULL;
+
+    *format = NULL;
+    if (pdb_input_open(&input, path, err) < 0)
+        return -1;
+    const ssize_t length = pdb_input_peek(&input, HEAD_BYTES, &bytes, err);
+    if (length > 0)
+        memcpy(head, bytes, PDB_MIN((size_t)length, HEAD_BYTES));
+    pdb_input_close(&input);
+    if (length < 0)
+        return -1;
+    *sighting = (struct pdb_sighting){
+        .path = path, .head = head, .length = PDB_MIN((size_t)length, HEAD_BYTES), .parts = 1};
+    for (size_t i = 0; i < pdb_format_count && !*format; i++)
+        if (pdb_formats[i]->recognizes(sighting))
+            *format = pdb_formats[i];
+    sighting->head = NULL;
+    return 0;
+}
+
+int pdb_source_read(const struct pdb_source *source, struct pdb_profile *profile,
+                    const struct pdb_sink *sink, struct pdb_error *err)
+{
+    if (source->format->read(source, profile, sink, err) < 0)
+        return -1;
+    pdb_replace(&profile->run.format, source->format->name);
+    if (pdb_profile_finish(profile, err) < 0)
+        return pdb_fail_within(err, "%s", source->path);
+    return 0;
+}
+
+static int digest_file(struct pdb_digest *digest, const char *path, struct pdb_error *err)
+{
+    struct pdb_input input;
+    const char *bytes;
+    ssize_t count;
+
+    if (pdb_input_open(&input, path, err) < 0)
+        return pdb_fail_within(err, "%s", path);
+    while ((count = pdb_input_next(&input, &bytes, err)) > 0)
+        pdb_digest_add(digest, bytes, (size_t)count);
+    pdb_input_close(&input);
+    return count < 0 ? pdb_fail_within(err, "%s", path) : 0;
+}
+
+int pdb_source_digest(const struct pdb_source *source, char text[PDB_DIGEST_TEXT_BYTES],
+                      struct pdb_error *err)
+{
+    struct pdb_digest *digest = pdb_digest_new();
+    int rc = 0;
+
+    for (size_t i = 0; i < source->files.count && rc == 0; i++) {
+        /* In a folder of files, the names say which rank is which. */
+        const char *name = source->is_folder ? pdb_base_name(source->files.items[i]) : "";
+        pdb_digest_add(digest, name, strlen(name) - (pdb_ends_with(name, ".gz") ? 3 : 0));
+        rc = digest_file(digest, source->files.items[i], err);
+    }
+    if (source->part > 0) {
+        char *part = pdb_format("part %u", source->part);
+        pdb_digest_add(digest, part, strlen(part));
+        free(part);
+    }
+    pdb_digest_finish(digest, text);
+    return rc;
+}

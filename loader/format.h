@@ -1,0 +1,56 @@
+/* The table of file formats. A new format is one file and one row in format.c. */
+#ifndef PDB_LOADER_FORMAT_H
+#define PDB_LOADER_FORMAT_H
+
+#include "core/block.h"
+#include "core/hash.h"
+
+/* One run on disk. */
+struct pdb_source {
+    const struct pdb_format *format;
+    char *path;               /* the file, or the folder of a run that has many */
+    char *argument;           /* the path that the user gave, under which it was found */
+    struct pdb_strings files; /* all of them, in natural order */
+    uint32_t part, parts;     /* which of the runs that the file holds */
+    bool is_folder;
+    bool derived; /* another source describes the same execution */
+};
+
+/* What a look at a file has shown. */
+struct pdb_sighting {
+    const char *path;
+    const char *head; /* its first bytes, inflated, with a NUL after them */
+    size_t length;
+    uint32_t parts; /* 1, unless the format finds more runs in the file */
+    char group[64]; /* set if files of a folder with the same group make one run */
+};
+
+struct pdb_format {
+    const char *name;
+    const char *description;
+    const char *file_names; /* a glob: such a file is an error, not skipped, if it cannot be read */
+    bool (*recognizes)(struct pdb_sighting *sighting);
+    /* Fills an empty profile and sends its blocks. Errors name the file and the place. */
+    int (*read)(const struct pdb_source *source, struct pdb_profile *profile,
+                const struct pdb_sink *sink, struct pdb_error *err);
+};
+
+extern const struct pdb_format *const pdb_formats[];
+extern const size_t pdb_format_count;
+
+extern const struct pdb_format pdb_pdbp_format, pdb_tau_text_format, pdb_tau_xml_format,
+    pdb_tau_ppk_format, pdb_cubex_format, pdb_petsc_format;
+
+/* Tells a file's format by its content. *format is NULL if it is none of them. */
+int pdb_recognize(const char *path, const struct pdb_format **format, struct pdb_sighting *sighting,
+                  struct pdb_error *err);
+
+/* Reads a run, whole: the format's reader, then pdb_profile_finish. */
+int pdb_source_read(const struct pdb_source *source, struct pdb_profile *profile,
+                    const struct pdb_sink *sink, struct pdb_error *err);
+
+/* The same for the same content, wherever it lies and whether or not it is gzipped. */
+int pdb_source_digest(const struct pdb_source *source, char digest[PDB_DIGEST_TEXT_BYTES],
+                      struct pdb_error *err);
+
+#endif
