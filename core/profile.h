@@ -23,7 +23,7 @@ struct pdb_metric {
     char *name, *source_name, *unit;
     enum pdb_combine combine;
     uint32_t parent;         /* a metric that contains this one, or PDB_NONE */
-    struct pdb_total stated; /* what a summary says */
+    struct pdb_total stated; /* what a summary says, or what was stored */
 };
 
 struct pdb_event {
@@ -65,6 +65,12 @@ struct pdb_topology {
 struct pdb_spread {
     double sum, mean, min, max, stddev;
     double master_mean, master_max;
+};
+
+/* What is stored about one event or call path, for one metric. */
+struct pdb_cost {
+    double calls, calls_max;
+    struct pdb_spread exclusive, inclusive;
 };
 
 /* The vectors of a block, and the statistics of a summary, are addressed by metric, plane, row. */

@@ -188,6 +188,14 @@ void pdb_run_free(struct pdb_run *run)
     *run = (struct pdb_run){0};
 }
 
+void pdb_runs_free(struct pdb_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        pdb_run_free(&runs->items[i]);
+    free(runs->items);
+    *runs = (struct pdb_runs){0};
+}
+
 const char *pdb_machine_from_environment(void)
 {
     static const char *const variables[] = {"PDB_MACHINE", "SLURM_CLUSTER_NAME", "LSB_EXEC_CLUSTER",

@@ -40,6 +40,13 @@ struct pdb_run {
     int32_t nodes, ranks, threads, locations; /* threads per rank at most; 0 is unknown */
     int64_t started_at;                       /* microseconds since 1970; 0 is unknown */
     struct pdb_pairs params, metadata;
+    double wall_time;  /* of a stored run, in seconds; NaN if it has no clock */
+    int64_t loaded_at; /* of a stored run */
+};
+
+struct pdb_runs {
+    struct pdb_run *items;
+    size_t count;
 };
 
 /* Sets a label (name, app, experiment, machine, status, origin, nodes, ranks, threads, date) or
@@ -51,6 +58,7 @@ int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err
 /* Every label and parameter that is set, as pdb_run_set takes them. */
 void pdb_run_settings(const struct pdb_run *run, struct pdb_pairs *settings);
 void pdb_run_free(struct pdb_run *run);
+void pdb_runs_free(struct pdb_runs *runs);
 
 /* The cluster's name as PDB_MACHINE or the scheduler gives it, or NULL. */
 const char *pdb_machine_from_environment(void);

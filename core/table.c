@@ -97,6 +97,11 @@ void pdb_put_number(struct pdb_table *table, double number)
         (struct pdb_cell){NULL, isfinite(number) ? number : NAN};
 }
 
+void pdb_put_flag(struct pdb_table *table, bool flag)
+{
+    pdb_put_text(table, flag ? "true" : "false");
+}
+
 void pdb_put_size(struct pdb_table *table, int64_t size)
 {
     pdb_put_number(table, size > 0 ? (double)size : NAN);

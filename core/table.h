@@ -11,6 +11,7 @@ enum pdb_kind {
     PDB_TEXT,
     PDB_SETTING,  /* text that is a number where it reads as one: a parameter's value */
     PDB_JSON,     /* a JSON value, as text */
+    PDB_DIGITS,   /* a number kept as text, where a double could lose digits */
     PDB_INTEGER,  /* an id or size, printed in full */
     PDB_REAL,     /* a measurement, in the column's unit */
     PDB_RATIO,    /* a speedup, a correlation */
@@ -76,6 +77,8 @@ void pdb_put_text(struct pdb_table *table, const char *text);
 void pdb_put_number(struct pdb_table *table, double number);
 /* Takes over text from malloc. */
 void pdb_put_owned(struct pdb_table *table, char *text);
+/* For a PDB_JSON column. */
+void pdb_put_flag(struct pdb_table *table, bool flag);
 /* A size, for which 0 means unknown. */
 void pdb_put_size(struct pdb_table *table, int64_t size);
 

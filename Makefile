@@ -1,0 +1,105 @@
+# README.md lists the targets. Everything built lands under $(BUILD).
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
+endif
+
+# `make deps demo` must not start the second before the first has installed the compiler.
+ifneq ($(and $(filter deps clean,$(MAKECMDGOALS)),$(word 2,$(MAKECMDGOALS))),)
+.PHONY: $(MAKECMDGOALS) in-turn
+$(MAKECMDGOALS): in-turn ; @:
+in-turn:
+	@for goal in $(MAKECMDGOALS); do $(MAKE) $$goal || exit; done
+else
+
+.PHONY: all tools deps demo install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: tools
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+TOOL_PACKAGES := libpq gsl expat zlib libxxhash
+PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES) 2>/dev/null))
+PG_BINDIR := $(or $(shell pg_config --bindir 2>/dev/null),/usr/bin)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -DPDB_PG_BINDIR='"$(PG_BINDIR)"' $(PACKAGE_FLAGS) $(CPPFLAGS)
+TOOL_LIBS = -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm -pthread
+
+ifdef SANITIZE
+override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+LIBRARY := $(BUILD)/libpdbtools.a
+LIBRARY_SOURCES := $(filter-out cli/pdb-%.c,\
+	$(wildcard $(addsuffix /*.c,core loader store mining analysis reports cli)))
+EMBEDDED := $(sort $(wildcard sql/*.sql sql/*/*.sql))
+COMMANDS := $(patsubst cli/%.c,$(BUILD)/bin/%,$(wildcard cli/pdb-*.c))
+MANUALS := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+SAMPLE_MODEL := $(BUILD)/sample/pflotran-model
+
+tools: $(COMMANDS)
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/packages-found:
+	@$(PKG_CONFIG) --print-errors --exists $(TOOL_PACKAGES) || \
+		{ echo 'Libraries are missing: run "make deps", or see README.md.' >&2; exit 1; }
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/embedded_files.o: scripts/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	@scripts/embed.sh $(EMBEDDED) | $(CC) -I. $(CFLAGS) -x c -c - -o $@
+
+$(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/obj/embedded_files.o
+	@rm -f $@ && $(AR) qcs $@ $^
+
+define link
+	@mkdir -p $(@D)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(1) $(TOOL_LIBS) -o $@
+endef
+
+$(BUILD)/bin/%: $(BUILD)/obj/cli/%.o $(LIBRARY)
+	$(link)
+
+$(SAMPLE_MODEL): $(call objects,$(wildcard sample-data/pflotran/*.c)) $(LIBRARY)
+	$(link)
+
+$(BUILD)/man/%: docs/man/%.scd scripts/manual.sh $(COMMANDS)
+	@mkdir -p $(@D)
+	@scripts/manual.sh $< $(BUILD)/bin >$@
+
+deps:
+	scripts/install-packages.sh
+
+demo: all $(SAMPLE_MODEL)
+	@sample-data/demo.sh $(BUILD)
+
+install: all $(if $(shell command -v scdoc),$(MANUALS))
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(BUILD)/bin/* '$(DESTDIR)$(PREFIX)/bin'
+	@for page in $(filter $(MANUALS),$^); do \
+		install -D -m 644 $$page '$(DESTDIR)$(PREFIX)'/share/man/man$${page##*.}/$${page##*/}; \
+	done
+
+uninstall:
+	cd '$(DESTDIR)$(PREFIX)' && rm -f $(COMMANDS:$(BUILD)/%=%) \
+		$(addprefix share/man/man?/,$(notdir $(MANUALS)))
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk bench/bench.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif

@@ -1,0 +1,96 @@
+#include "core/condition.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define SIGN_BYTES "=!<>~"
+
+const char *const pdb_comparison_signs[] = {"=", "!=", "<=", ">=", "<", ">", "~"};
+
+/* A separator counts only before another condition, so "schedule=static,1" keeps its comma. */
+static size_t separator_length(const char *at)
+{
+    const size_t length = *at == ','                         ? 1
+                          : strncasecmp(at, " and ", 5) == 0 ? 5
+                          : pdb_starts_with(at, "&&")        ? 2
+                                                             : 0;
+    const char *next = at + length + strcspn(at + length, SIGN_BYTES ",");
+    return length > 0 && next > at + length && *next && *next != ',' ? length : 0;
+}
+
+/* The value's length up to the separator, if any. Quotes keep separators in. */
+static size_t value_length(const char *value)
+{
+    const char *start = value + strspn(value, " ");
+    const char *close = *start == '\'' || *start == '"' ? strchr(start + 1, *start) : NULL;
+    const char *end = close ? close : value;
+
+    while (*end && !separator_length(end))
+        end++;
+    return (size_t)(end - value);
+}
+
+static char *unquoted(const char *text, size_t length, bool *quoted)
+{
+    char *copy = pdb_utf8_copy(text, length);
+    const char *word = pdb_trim(copy);
+    const size_t size = strlen(word);
+
+    *quoted = size >= 2 && (*word == '\'' || *word == '"') && word[size - 1] == *word;
+    char *result = *quoted ? pdb_strndup(word + 1, size - 2) : pdb_strdup(word);
+    free(copy);
+    return result;
+}
+
+static int not_a_condition(const char *text, struct pdb_error *err)
+{
+    pdb_error_set(err, true, "cannot read the condition \"%s\"", text);
+    pdb_error_hint(err, "Write KEY=VALUE, or use one of != < <= > >= ~, as in 'size>=512 and "
+                        "solver=cg|gmres'. The shell needs quotes around < > and |.");
+    return -1;
+}
+
+int pdb_conditions_parse(struct pdb_conditions *conditions, const char *text, struct pdb_error *err)
+{
+    const char *at = text;
+    bool quoted;
+
+    do {
+        const char *sign = at + strcspn(at, SIGN_BYTES);
+        const size_t sign_length = strspn(sign, SIGN_BYTES);
+        char *typed = pdb_strndup(sign, sign_length);
+        int comparison = pdb_same(typed, "==") ? PDB_EQUAL : pdb_same(typed, "<>") ? PDB_UNEQUAL : -1;
+        for (int i = 0; i < PDB_COMPARISON_COUNT; i++)
+            comparison = pdb_same(typed, pdb_comparison_signs[i]) ? i : comparison;
+        free(typed);
+        if (comparison < 0)
+            return not_a_condition(text, err);
+
+        const char *value = sign + sign_length;
+        const size_t length = value_length(value);
+        struct pdb_condition *condition = PDB_APPEND(conditions->items, conditions->count);
+        condition->key = unquoted(at, (size_t)(sign - at), &quoted);
+        condition->comparison = (enum pdb_comparison)comparison;
+        condition->value = unquoted(value, length, &quoted);
+        if (!*condition->key ||
+            (!quoted && (!*condition->value || strcasestr(condition->value, " or ") ||
+                         strpbrk(condition->value, "<>"))))
+            return not_a_condition(text, err);
+        at = value + length;
+        at += separator_length(at);
+    } while (*at);
+    return 0;
+}
+
+void pdb_conditions_free(struct pdb_conditions *conditions)
+{
+    for (size_t i = 0; i < conditions->count; i++) {
+        free(conditions->items[i].key);
+        free(conditions->items[i].value);
+    }
+    free(conditions->items);
+    *conditions = (struct pdb_conditions){0};
+}

@@ -1,0 +1,156 @@
+-- The stable SQL interface. This file runs after every migration, so columns are only ever added
+-- at the end of a view.
+
+CREATE SCHEMA IF NOT EXISTS perfdb;
+COMMENT ON SCHEMA perfdb IS 'PerfDB''s stable views.';
+
+CREATE OR REPLACE FUNCTION perfdb.number(value text) RETURNS numeric
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT CASE WHEN value ~ '^\s*[+-]?([0-9]{1,99}(\.[0-9]{0,199})?|\.[0-9]{1,199})([eE][+-]?[0-9]{1,2})?\s*$'
+        THEN value::numeric END
+$$;
+COMMENT ON FUNCTION perfdb.number IS 'The text as a number, or NULL if it is not one.';
+
+CREATE OR REPLACE FUNCTION perfdb.callpath(run_id integer, path_id integer) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE COST 10000 AS $$
+    WITH RECURSIVE callers AS (
+        SELECT p.parent_no, p.event_no, p.depth FROM perfdb_store.paths p
+        WHERE p.run_id = $1 AND p.path_no = $2
+        UNION ALL
+        SELECT p.parent_no, p.event_no, p.depth FROM callers c, LATERAL (
+            SELECT * FROM perfdb_store.paths p
+            WHERE p.run_id = $1 AND p.path_no = c.parent_no LIMIT 1) p
+    )
+    SELECT string_agg((SELECT e.name FROM perfdb_store.events e
+                       WHERE e.run_id = $1 AND e.event_no = c.event_no), ' => ' ORDER BY c.depth)
+    FROM callers c
+$$;
+COMMENT ON FUNCTION perfdb.callpath IS 'A call path from its root, as "main => solve => MPI_Wait".';
+
+CREATE OR REPLACE VIEW perfdb.runs AS
+SELECT run_id, name, app, experiment, machine, status, origin, nodes, ranks, threads, locations,
+    wall_time, params, metadata, source, started_at, loaded_at, format, tree, per_rank, loaded_by
+FROM perfdb_store.runs;
+COMMENT ON VIEW perfdb.runs IS 'One row per run.';
+COMMENT ON COLUMN perfdb.runs.status IS 'ok, partial, failed or excluded. Series use only ok runs.';
+COMMENT ON COLUMN perfdb.runs.origin IS 'measured, modelled or derived.';
+COMMENT ON COLUMN perfdb.runs.threads IS 'The most threads that one rank had.';
+COMMENT ON COLUMN perfdb.runs.locations IS 'Threads over all ranks.';
+COMMENT ON COLUMN perfdb.runs.wall_time IS 'Seconds, on the slowest rank, with MPI_Init and MPI_Finalize.';
+COMMENT ON COLUMN perfdb.runs.params IS 'What the user chose. Numbers are JSON numbers.';
+COMMENT ON COLUMN perfdb.runs.metadata IS 'What was observed, as strings; see perfdb.number().';
+COMMENT ON COLUMN perfdb.runs.tree IS 'none, fragments (paths that need not add up) or full.';
+COMMENT ON COLUMN perfdb.runs.per_rank IS 'False for a summary, which has statistics only.';
+
+CREATE OR REPLACE VIEW perfdb.metrics AS
+SELECT m.run_id, m.name AS metric, m.source_name, m.unit, m.combine, p.name AS parent,
+    m.total_max, m.total_mean, m.steady_max, m.steady_mean
+FROM perfdb_store.metrics m
+LEFT JOIN perfdb_store.metrics p ON p.run_id = m.run_id AND p.metric_no = m.parent_no;
+COMMENT ON VIEW perfdb.metrics IS 'One row per run and metric. The wall clock is "time", in seconds.';
+COMMENT ON COLUMN perfdb.metrics.combine IS 'sum, min or max.';
+COMMENT ON COLUMN perfdb.metrics.total_max IS 'The whole run, on the master thread where it is largest.';
+COMMENT ON COLUMN perfdb.metrics.steady_max IS 'The same without MPI_Init and MPI_Finalize.';
+
+CREATE OR REPLACE VIEW perfdb.event_stats AS
+SELECT s.run_id, e.name AS event, coalesce(e.source_name, e.name) AS source_name, e.event_group,
+    m.name AS metric, s.calls_sum,
+    s.excl_sum, s.excl_mean, s.excl_min, s.excl_max, s.excl_stddev,
+    s.incl_sum, s.incl_mean, s.incl_min, s.incl_max, s.incl_stddev,
+    s.calls_max, s.excl_master_mean, s.excl_master_max, s.incl_master_mean, s.incl_master_max,
+    e.file, e.line, e.overlapping
+FROM perfdb_store.stats s
+JOIN perfdb_store.metrics m USING (run_id, metric_no)
+JOIN perfdb_store.events e ON e.run_id = s.run_id AND e.event_no = s.node_no
+WHERE NOT s.is_path;
+COMMENT ON VIEW perfdb.event_stats IS
+    'One row per run, event and metric, over all locations; one that never ran the event counts 0. NULL is not measured.';
+COMMENT ON COLUMN perfdb.event_stats.event IS 'The same name from every format.';
+COMMENT ON COLUMN perfdb.event_stats.source_name IS 'As the file spelled it.';
+COMMENT ON COLUMN perfdb.event_stats.excl_stddev IS 'The population''s standard deviation.';
+COMMENT ON COLUMN perfdb.event_stats.excl_master_mean IS 'Over each rank''s thread 0 only.';
+COMMENT ON COLUMN perfdb.event_stats.overlapping IS 'Other events hold this time too: leave it out of sums.';
+
+CREATE OR REPLACE VIEW perfdb.callpath_stats AS
+SELECT s.run_id, e.name AS event, coalesce(e.source_name, e.name) AS source_name, e.event_group,
+    m.name AS metric, s.calls_sum,
+    s.excl_sum, s.excl_mean, s.excl_min, s.excl_max, s.excl_stddev,
+    s.incl_sum, s.incl_mean, s.incl_min, s.incl_max, s.incl_stddev,
+    perfdb.callpath(p.run_id, p.path_no) AS callpath, p.depth,
+    s.calls_max, s.excl_master_mean, s.excl_master_max, s.incl_master_mean, s.incl_master_max,
+    p.path_no AS path_id, p.parent_no AS parent_id, p.site, e.overlapping
+FROM perfdb_store.stats s
+JOIN perfdb_store.metrics m USING (run_id, metric_no)
+JOIN perfdb_store.paths p ON p.run_id = s.run_id AND p.path_no = s.node_no
+JOIN perfdb_store.events e ON e.run_id = p.run_id AND e.event_no = p.event_no
+WHERE s.is_path AND NOT p.is_placeholder;
+COMMENT ON VIEW perfdb.callpath_stats IS 'As event_stats, with one row per call path.';
+COMMENT ON COLUMN perfdb.callpath_stats.callpath IS 'Event names from the root, joined by " => ".';
+COMMENT ON COLUMN perfdb.callpath_stats.depth IS '0 for a root.';
+COMMENT ON COLUMN perfdb.callpath_stats.site IS 'Where the call was made, if the profile says.';
+
+-- The arrays are unpacked last, so that filters on run, event and metric pick blocks first.
+CREATE OR REPLACE VIEW perfdb.event_values AS
+SELECT e.run_id, v.rank, v.thread, e.name AS event, m.name AS metric,
+    CASE WHEN r.counts_calls THEN
+        nullif(coalesce(v.counts, v.calls, c.counts[1], c.exclusive[1], 0), 'NaN') END AS calls,
+    nullif(coalesce(v.exclusive, b.exclusive[1], CASE m.combine WHEN 'sum' THEN 0 END), 'NaN')
+        AS exclusive,
+    nullif(coalesce(v.inclusive, b.inclusive[1], v.exclusive, b.exclusive[1],
+        CASE m.combine WHEN 'sum' THEN 0 END), 'NaN') AS inclusive
+FROM perfdb_store.events e
+JOIN perfdb_store.runs r USING (run_id)
+JOIN perfdb_store.metrics m USING (run_id)
+JOIN perfdb_store.location_blocks l USING (run_id)
+LEFT JOIN perfdb_store.blocks b ON (b.run_id, b.metric_no, b.is_path, b.node_no, b.first_location)
+    = (e.run_id, m.metric_no, false, e.event_no, l.first_location)
+LEFT JOIN perfdb_store.blocks c ON (c.run_id, c.metric_no, c.is_path, c.node_no, c.first_location)
+    = (e.run_id, -1, false, e.event_no, l.first_location)
+CROSS JOIN LATERAL unnest(l.ranks, l.threads, b.exclusive, b.inclusive, c.counts, c.exclusive)
+    AS v (rank, thread, exclusive, inclusive, counts, calls);
+COMMENT ON VIEW perfdb.event_values IS
+    'One row per run, location, event and metric. Filter on run_id and event: a large run has billions.';
+
+CREATE OR REPLACE VIEW perfdb.locations AS
+SELECT l.run_id, v.rank, v.thread, v.host, v.coords::integer[] AS coords,
+    coalesce(v.metadata, '{}')::jsonb AS metadata
+FROM perfdb_store.location_blocks l
+LEFT JOIN perfdb_store.topology_blocks t
+    ON (t.run_id, t.topology_no, t.first_location) = (l.run_id, 0, l.first_location)
+CROSS JOIN LATERAL unnest(l.ranks, l.threads, l.hosts, l.metadata, t.coords)
+    AS v (rank, thread, host, metadata, coords);
+COMMENT ON VIEW perfdb.locations IS 'One row per run, rank and thread. Thread 0 is the master.';
+COMMENT ON COLUMN perfdb.locations.coords IS 'In the run''s first topology; coords[1] is x.';
+COMMENT ON COLUMN perfdb.locations.metadata IS 'What differs from the run''s metadata.';
+
+CREATE OR REPLACE VIEW perfdb.topologies AS
+SELECT run_id, topology_no AS topology_id, name, sizes, periodic::boolean[] AS periodic
+FROM perfdb_store.topologies;
+COMMENT ON VIEW perfdb.topologies IS 'The process and hardware grids of a run, numbered from 0.';
+
+CREATE OR REPLACE VIEW perfdb.coordinates AS
+SELECT l.run_id, t.topology_no AS topology_id, v.rank, v.thread, v.coords::integer[] AS coords
+FROM perfdb_store.location_blocks l
+JOIN perfdb_store.topology_blocks t USING (run_id, first_location)
+CROSS JOIN LATERAL unnest(l.ranks, l.threads, t.coords) AS v (rank, thread, coords)
+WHERE v.coords IS NOT NULL;
+COMMENT ON VIEW perfdb.coordinates IS 'Where each location lies in each topology.';
+
+CREATE OR REPLACE VIEW perfdb.counter_stats AS
+SELECT run_id, name AS counter, samples, minimum, maximum, mean, stddev
+FROM perfdb_store.counters;
+COMMENT ON VIEW perfdb.counter_stats IS
+    'Sampled quantities such as TAU''s user events, over all samples of a run.';
+
+CREATE OR REPLACE VIEW perfdb.counter_values AS
+SELECT c.run_id, v.rank, v.thread, c.name AS counter, coalesce(v.samples, b.samples[1]) AS samples,
+    nullif(coalesce(v.minimum, b.minimum[1]), 'NaN') AS minimum,
+    nullif(coalesce(v.maximum, b.maximum[1]), 'NaN') AS maximum,
+    nullif(coalesce(v.total, b.total[1]), 'NaN') AS total
+FROM perfdb_store.counters c
+JOIN perfdb_store.counter_blocks b USING (run_id, counter_no)
+JOIN perfdb_store.location_blocks l USING (run_id, first_location)
+CROSS JOIN LATERAL unnest(l.ranks, l.threads, b.samples, b.minimum, b.maximum, b.total)
+    AS v (rank, thread, samples, minimum, maximum, total)
+WHERE coalesce(v.samples, b.samples[1]) > 0;
+COMMENT ON VIEW perfdb.counter_values IS 'The same for each location that has samples.';

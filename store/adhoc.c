@@ -1,0 +1,151 @@
+#include "store/adhoc.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "store/programs.h"
+#include "store/query.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_CELLS = 50000000 };
+
+static enum pdb_kind kind_of(Oid type)
+{
+    switch (type) {
+    case PDB_TYPE_INT2:
+    case PDB_TYPE_INT4:
+    case PDB_TYPE_INT8:
+    case PDB_TYPE_NUMERIC:
+        return PDB_DIGITS;
+    case PDB_TYPE_FLOAT4:
+    case PDB_TYPE_FLOAT8:
+        return PDB_REAL;
+    case PDB_TYPE_BOOL:
+    case PDB_TYPE_JSON:
+    case PDB_TYPE_JSONB:
+        return PDB_JSON;
+    default:
+        return PDB_TEXT;
+    }
+}
+
+/* JSON needs the names to differ. */
+static void add_column(struct pdb_table *table, const PGresult *rows, int column)
+{
+    const char *name = PQfname(rows, column);
+    int twins = 0;
+
+    for (int earlier = 0; earlier < column; earlier++)
+        twins += pdb_same(PQfname(rows, earlier), name);
+    char *unique = twins > 0 ? pdb_format("%s_%d", name, twins + 1) : pdb_strdup(name);
+    pdb_table_column(table, (struct pdb_column){unique, kind_of(PQftype(rows, column)), 0, NULL});
+    free(unique);
+}
+
+static void add_rows(struct pdb_table *table, const PGresult *rows)
+{
+    for (int column = (int)table->column_count; column < PQnfields(rows); column++)
+        add_column(table, rows, column);
+    for (int row = 0; row < PQntuples(rows); row++) {
+        for (int column = 0; column < PQnfields(rows); column++) {
+            const char *text = PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column);
+            if (text && table->columns[column].kind == PDB_REAL)
+                pdb_put_number(table, strtod(text, NULL));
+            else if (text && PQftype(rows, column) == PDB_TYPE_BOOL)
+                pdb_put_flag(table, *text == 't');
+            else
+                pdb_put_text(table, text);
+        }
+    }
+}
+
+static int describe_failure(struct pdb_db *db, const PGresult *failed, const char *sql,
+                            struct pdb_error *err)
+{
+    enum { SHOWN = 40 };
+    const char *position = PQresultErrorField(failed, PG_DIAG_STATEMENT_POSITION);
+    int32_t line = 1;
+
+    pdb_db_failure(db, failed, err);
+    if (!position || *err->detail)
+        return -1;
+    for (int64_t left = strtol(position, NULL, 10) - 1; left > 0 && *sql; left--) {
+        line += *sql == '\n';
+        for (sql++; (*sql & 0xc0) == 0x80;)
+            sql++;
+    }
+    if (*sql)
+        pdb_error_detail(err, "On line %d, at: %.*s", line, (int)PDB_MIN(strcspn(sql, "\n"), SHOWN),
+                         sql);
+    if (!*err->hint && strstr(err->message, "does not exist"))
+        pdb_error_hint(err, "pdb-sql --views lists the views and their columns.");
+    return -1;
+}
+
+/* Row by row, so that a query for billions of them is stopped before it takes all memory. */
+static int gather_results(struct pdb_db *db, const char *sql, struct pdb_result *result,
+                          struct pdb_error *err)
+{
+    struct pdb_table *table = NULL;
+
+    for (PGresult *rows; (rows = PQgetResult(db->connection)); PQclear(rows)) {
+        const ExecStatusType status = PQresultStatus(rows);
+        if (!table) {
+            pdb_result_free(result);
+            table = pdb_result_table(result, "rows", NULL, 0);
+        }
+        add_rows(table, rows);
+        int rc = 0;
+        if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
+            rc = pdb_fail(err, "COPY needs psql, which pdb-sql opens when it is given no query");
+        else if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)
+            rc = describe_failure(db, rows, sql, err);
+        else if (table->cell_count > MOST_CELLS)
+            rc = pdb_fail(err, "the answer has more than %d values, which is the limit", MOST_CELLS);
+        if (rc < 0) {
+            PQclear(rows);
+            return -1;
+        }
+        if (status == PGRES_COMMAND_OK)
+            pdb_strings_add(&table->notes, PQcmdStatus(rows));
+        if (status != PGRES_SINGLE_TUPLE)
+            table = NULL;
+    }
+    return 0;
+}
+
+int pdb_store_run_sql(struct pdb_db *db, const char *sql, const struct pdb_strings *parameters,
+                      struct pdb_result *result, struct pdb_error *err)
+{
+    if (pdb_execute(db, "SET search_path = perfdb, public; SET jit = off", err) < 0)
+        return -1;
+    const int sent = parameters->count == 0
+                         ? PQsendQuery(db->connection, sql)
+                         : PQsendQueryParams(db->connection, sql, (int)parameters->count, NULL,
+                                             (const char *const *)parameters->items, NULL, NULL, 0);
+    if (!sent)
+        return pdb_db_failure(db, NULL, err);
+    PQsetSingleRowMode(db->connection);
+    return gather_results(db, sql, result, err);
+}
+
+int pdb_store_become_psql(struct pdb_db *db, struct pdb_error *err)
+{
+    char *psql = pdb_find_program("psql", 1, INT32_MAX, err);
+
+    if (!psql)
+        return -1;
+    const char *own = getenv("PGOPTIONS");
+    char *options = pdb_format("-c search_path=perfdb,public -c jit=off %s", own ? own : "");
+    char *url = pdb_db_share(db);
+    setenv("PGOPTIONS", options, 1);
+    execv(psql, (char *const[]){psql, url, NULL});
+    pdb_error_set(err, false, "cannot run %s: %s", psql, strerror(errno));
+    free(psql);
+    free(options);
+    free(url);
+    return -1;
+}

@@ -1,0 +1,127 @@
+#include "store/admin.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "store/programs.h"
+#include "store/query.h"
+#include "store/schema.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static int count_runs(struct pdb_db *db, int32_t *version, double *runs, struct pdb_error *err)
+{
+    *runs = 0;
+    if (pdb_schema_version(db, version, err) < 0 || pdb_schema_check_known(*version, err) < 0)
+        return -1;
+    return *version == 0 ? 0
+                         : pdb_query_number(db, &(struct pdb_statement){0},
+                                            "SELECT count(*) FROM perfdb_store.runs", runs, err);
+}
+
+int pdb_store_describe(struct pdb_db *db, struct pdb_pairs *facts, struct pdb_error *err)
+{
+    int32_t version;
+    double runs, bytes;
+
+    if (count_runs(db, &version, &runs, err) < 0 ||
+        pdb_query_number(db, &(struct pdb_statement){0},
+                         "SELECT coalesce(sum(pg_total_relation_size(c.oid)), 0)::bigint "
+                         "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+                         "WHERE n.nspname = 'perfdb_store' AND c.relkind = 'r'",
+                         &bytes, err) < 0)
+        return -1;
+    pdb_pairs_set(facts, "postgresql", PQparameterStatus(db->connection, "server_version"));
+    pdb_pairs_printf(facts, "schema", "%d", version);
+    pdb_pairs_printf(facts, "runs", "%.0f", runs);
+    pdb_pairs_printf(facts, "bytes", "%.0f", bytes);
+    return 0;
+}
+
+/* Runs a client of the server's own version if there is one: a newer one writes SQL that an older
+ * server rejects. */
+static int run_client(struct pdb_db *db, const char *name, const char *const arguments[],
+                      struct pdb_error *err)
+{
+    const int32_t version = PQserverVersion(db->connection) / 10000;
+    char *program = pdb_find_program(name, version, version, err);
+    struct pdb_strings words = {0};
+
+    if (!program)
+        program = pdb_find_program(name, version, INT32_MAX, err);
+    if (!program)
+        return -1;
+    char *url = pdb_db_share(db);
+    pdb_strings_add(&words, program);
+    pdb_strings_printf(&words, "--dbname=%s", url);
+    for (; *arguments; arguments++)
+        pdb_strings_add(&words, *arguments);
+    *PDB_APPEND(words.items, words.count) = NULL;
+    const int rc = pdb_child_run(&(struct pdb_child){.argv = (const char **)words.items}, err);
+    pdb_strings_free(&words);
+    free(program);
+    free(url);
+    return rc;
+}
+
+int pdb_store_backup(struct pdb_db *db, const char *path, struct pdb_error *err)
+{
+    if (access(path, F_OK) == 0)
+        return pdb_fail(err, "%s exists already, and a backup replaces nothing", path);
+
+    char *draft = pdb_format("%s.unfinished-%ld", path, (long)getpid());
+    const char *const arguments[] = {"--format=custom",       "--compress=1", "--schema=perfdb",
+                                     "--schema=perfdb_store", "--file",       draft,
+                                     NULL};
+    int rc = run_client(db, "pg_dump", arguments, err);
+    if (rc == 0 && rename(draft, path) < 0)
+        rc = pdb_fail(err, "%s", strerror(errno));
+    unlink(draft);
+    free(draft);
+    return rc < 0 ? pdb_fail_within(err, "could not back up to %s", path) : 0;
+}
+
+static int check_backup(const char *path, struct pdb_error *err)
+{
+    char magic[6] = "";
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return pdb_fail(err, "%s: %s", path, strerror(errno));
+    const bool is_dump = fgets(magic, sizeof magic, file) && pdb_same(magic, "PGDMP");
+    fclose(file);
+    return is_dump ? 0 : pdb_fail(err, "%s is not a backup made by pdb-db backup", path);
+}
+
+/* The lock keeps a run from arriving between the count and the drop. */
+static int drop_if_empty(struct pdb_db *db, struct pdb_error *err)
+{
+    int32_t version;
+    double runs;
+
+    if (pdb_schema_version(db, &version, err) < 0 ||
+        (version > 0 && pdb_execute(db, "LOCK TABLE perfdb_store.runs", err) < 0) ||
+        count_runs(db, &version, &runs, err) < 0)
+        return -1;
+    if (runs == 0)
+        return version > 0 ? pdb_execute(db, "DROP SCHEMA perfdb, perfdb_store CASCADE", err) : 0;
+    pdb_error_set(err, false, "the database holds %.0f run%s, and restoring replaces nothing", runs,
+                  pdb_plural((size_t)runs));
+    pdb_error_hint(err, "Restore into a new one: set PDB_HOME to a new folder, or use --db.");
+    return -1;
+}
+
+int pdb_store_restore(struct pdb_db *db, const char *path, struct pdb_error *err)
+{
+    const char *const arguments[] = {
+        "--single-transaction", "--no-owner", "--no-privileges", "--", path, NULL};
+
+    if (check_backup(path, err) < 0 || pdb_execute(db, "BEGIN", err) < 0 ||
+        pdb_end_transaction(db, drop_if_empty(db, err), err) < 0)
+        return -1;
+    if (run_client(db, "pg_restore", arguments, err) < 0)
+        return pdb_fail_within(err, "could not restore %s", path);
+    return pdb_schema_migrate(db, err);
+}

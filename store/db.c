@@ -1,0 +1,191 @@
+#include "store/db.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "store/cluster.h"
+#include "store/query.h"
+#include "store/schema.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { OLDEST_SERVER = 13 };
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value;
+}
+
+const char *pdb_db_choice(const char *chosen)
+{
+    if (chosen)
+        return chosen;
+    if (is_set("PDB_DB"))
+        return getenv("PDB_DB");
+    if (!is_set("PDB_HOME") && (is_set("PGHOST") || is_set("PGDATABASE") || is_set("PGSERVICE")))
+        return "";
+    return NULL;
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+/* libpq's complaint quotes the string, which may hold a password. */
+static bool is_well_formed(const char *conninfo)
+{
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    const bool is_plain_name = !strchr(conninfo, '=') && !strstr(conninfo, "://");
+    const bool parsed = options != NULL;
+    PQconninfoFree(options);
+    return parsed || is_plain_name;
+}
+
+static int connect_to(struct pdb_db *db, const char *conninfo, struct pdb_error *err)
+{
+    /* Those before dbname give way to the user's string; those after it do not. */
+    const char *const keys[] = {"connect_timeout", "fallback_application_name", "dbname",
+                                "client_encoding", NULL};
+    const char *const values[] = {is_set("PGCONNECT_TIMEOUT") ? NULL : "20", "perfdb", conninfo,
+                                  "UTF8", NULL};
+
+    if (!is_well_formed(conninfo)) {
+        pdb_error_set(err, true, "the database's connection string cannot be read");
+        pdb_error_hint(err, "Write it as postgresql://USER@HOST/NAME or \"host=HOST dbname=NAME\".");
+        return -1;
+    }
+    PQfinish(db->connection);
+    db->connection = PQconnectdbParams(keys, values, 1);
+    if (!pdb_db_is_alive(db)) {
+        const char *message = PQerrorMessage(db->connection);
+        pdb_error_set(err, false, "could not connect to the database");
+        pdb_error_detail(err, "%.*s", (int)strcspn(message, "\n"), message);
+        if (!*conninfo)
+            pdb_error_hint(err, "PGHOST, PGDATABASE or PGSERVICE chose it. Unset them, or set "
+                                "PDB_HOME, to use a private database instead.");
+        return -1;
+    }
+    PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
+    if (PQserverVersion(db->connection) < OLDEST_SERVER * 10000)
+        return pdb_fail(err, "the server is PostgreSQL %s, and PerfDB needs %d or later",
+                        PQparameterStatus(db->connection, "server_version"), OLDEST_SERVER);
+    return 0;
+}
+
+static int connect_privately(struct pdb_db *db, struct pdb_error *err)
+{
+    struct pdb_cluster cluster;
+    int rc = pdb_cluster_locate(&cluster, err);
+
+    if (rc == 0 && (!pdb_cluster_is_reachable(&cluster) ||
+                    connect_to(db, cluster.conninfo, err) < 0)) {
+        rc = pdb_cluster_start(&cluster, false, err);
+        if (rc == 0)
+            rc = connect_to(db, cluster.conninfo, err);
+    }
+    pdb_cluster_free(&cluster);
+    return rc;
+}
+
+static int require_schema(struct pdb_db *db, enum pdb_access access, struct pdb_error *err)
+{
+    int32_t version;
+
+    if (pdb_schema_version(db, &version, err) < 0 || pdb_schema_check_known(version, err) < 0)
+        return -1;
+    if (version == pdb_schema_latest())
+        return 0;
+    if (db->is_private || (version == 0 && access == PDB_WRITE))
+        return pdb_schema_migrate(db, err);
+    if (version == 0) {
+        pdb_error_set(err, false, "database \"%s\" does not hold PerfDB yet", PQdb(db->connection));
+        pdb_error_hint(err, "pdb-load or pdb-db init sets it up.");
+    } else {
+        pdb_error_set(err, false, "the database has schema version %d, and this PerfDB needs %d",
+                      version, pdb_schema_latest());
+        pdb_error_hint(err, "Its owner can upgrade it with pdb-db migrate.");
+    }
+    return -1;
+}
+
+struct pdb_db *pdb_db_open(const char *chosen, enum pdb_access access, struct pdb_error *err)
+{
+    const char *conninfo = pdb_db_choice(chosen);
+    struct pdb_db *db = pdb_alloc(1, sizeof *db);
+
+    db->is_private = !conninfo;
+    int rc = conninfo ? connect_to(db, conninfo, err) : connect_privately(db, err);
+    if (rc == 0 && access != PDB_BARE)
+        rc = require_schema(db, access, err);
+    if (rc == 0 && access == PDB_READ)
+        rc = pdb_execute(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off",
+                         err);
+    if (rc == 0)
+        return db;
+    pdb_db_close(db);
+    return NULL;
+}
+
+void pdb_db_close(struct pdb_db *db)
+{
+    if (!db)
+        return;
+    /* A pooler drops a server connection that is left inside a transaction. */
+    if (PQtransactionStatus(db->connection) == PQTRANS_INTRANS)
+        PQclear(PQexec(db->connection, "ROLLBACK"));
+    PQfinish(db->connection);
+    free(db);
+}
+
+bool pdb_db_is_alive(const struct pdb_db *db)
+{
+    return PQstatus(db->connection) == CONNECTION_OK;
+}
+
+static void add_escaped(struct pdb_buffer *url, const char *text)
+{
+    for (; *text; text++) {
+        if (isalnum((unsigned char)*text) || strchr("-._~/", *text))
+            pdb_buffer_putc(url, *text);
+        else
+            pdb_buffer_printf(url, "%%%02X", (unsigned char)*text);
+    }
+}
+
+char *pdb_db_url(const struct pdb_db *db)
+{
+    static const char *const kept[] = {"host",        "hostaddr", "port",   "user",    "sslmode",
+                                       "sslrootcert", "sslcert",  "sslkey", "passfile"};
+    PQconninfoOption *options = PQconninfo(db->connection);
+    struct pdb_buffer url = {0};
+    char separator = '?';
+
+    pdb_buffer_puts(&url, "postgresql:///");
+    add_escaped(&url, PQdb(db->connection));
+    for (size_t i = 0; i < PDB_LENGTH(kept); i++) {
+        for (const PQconninfoOption *option = options; option && option->keyword; option++) {
+            if (!pdb_same(option->keyword, kept[i]) || !option->val || !*option->val ||
+                pdb_same(option->val, "prefer") || pdb_ends_with(option->val, "/.pgpass"))
+                continue;
+            pdb_buffer_printf(&url, "%c%s=", separator, kept[i]);
+            add_escaped(&url, option->val);
+            separator = '&';
+        }
+    }
+    PQconninfoFree(options);
+    return pdb_buffer_take(&url);
+}
+
+char *pdb_db_share(const struct pdb_db *db)
+{
+    const char *password = PQpass(db->connection);
+
+    if (password && *password)
+        setenv("PGPASSWORD", password, 1);
+    if (db->is_private)
+        unsetenv("PGHOSTADDR");
+    return pdb_db_url(db);
+}

@@ -1,0 +1,29 @@
+/* Opening the database. */
+#ifndef PDB_STORE_DB_H
+#define PDB_STORE_DB_H
+
+#include "core/error.h"
+
+struct pdb_db;
+
+enum pdb_access {
+    PDB_READ,  /* sees one snapshot throughout */
+    PDB_WRITE, /* sets PerfDB up in a database that does not have it */
+    PDB_PLAIN, /* as PDB_READ, with no transaction begun */
+    PDB_BARE,  /* whatever the database holds */
+};
+
+/* `chosen` is the value of --db, or NULL. Starts the private cluster if that is the one to use. */
+struct pdb_db *pdb_db_open(const char *chosen, enum pdb_access access, struct pdb_error *err);
+void pdb_db_close(struct pdb_db *db);
+
+/* The connection string that the user asked for ("" for libpq's own variables), or NULL for the
+ * private cluster. */
+const char *pdb_db_choice(const char *chosen);
+
+/* False once the connection is lost. */
+bool pdb_db_is_alive(const struct pdb_db *db);
+/* A URL for other programs, without any password. The caller frees it. */
+char *pdb_db_url(const struct pdb_db *db);
+
+#endif

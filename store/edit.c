@@ -1,0 +1,85 @@
+#include "store/edit.h"
+
+#include "core/json.h"
+#include "core/memory.h"
+#include "store/save_parts.h"
+
+#include <math.h>
+#include <string.h>
+
+static void bind_if_known(struct pdb_statement *statement, int64_t value)
+{
+    pdb_bind_owned(statement, value != 0 ? pdb_format("%jd", (intmax_t)value) : NULL);
+}
+
+void pdb_bind_labels(struct pdb_statement *statement, const struct pdb_run *run)
+{
+    pdb_bind(statement, run->name);
+    pdb_bind(statement, run->app);
+    pdb_bind(statement, run->experiment);
+    pdb_bind(statement, run->machine);
+    pdb_bind(statement, pdb_status_names[run->status]);
+    pdb_bind(statement, pdb_origin_names[run->origin]);
+    bind_if_known(statement, run->nodes);
+    bind_if_known(statement, run->ranks);
+    bind_if_known(statement, run->threads);
+    bind_if_known(statement, run->started_at);
+    pdb_bind_owned(statement, pdb_json_object(&run->params, true));
+    pdb_bind_owned(statement, pdb_json_object(&run->metadata, false));
+}
+
+static int update_run(struct pdb_db *db, const struct pdb_run *run, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    pdb_bind_labels(&statement, run);
+    pdb_bind_number(&statement, run->id);
+    if (pdb_run_statement(db, &statement,
+                          "UPDATE perfdb_store.runs SET (" PDB_SQL_LABEL_COLUMNS
+                          ") = (" PDB_SQL_LABEL_VALUES ") WHERE run_id = $13",
+                          NULL, err) == 0)
+        return 0;
+    if (strstr(err->message, "runs_digest_app_key"))
+        return pdb_fail(err, "app \"%s\" already has a run with the content of run %d", run->app,
+                        run->id);
+    return pdb_fail_within(err, "could not change run %d", run->id);
+}
+
+int pdb_store_update_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err)
+{
+    int rc = pdb_execute(db, "BEGIN", err);
+
+    for (size_t i = 0; i < runs->count && rc == 0; i++)
+        rc = update_run(db, &runs->items[i], err);
+    return pdb_end_transaction(db, rc, err);
+}
+
+int pdb_store_remove_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    uint32_t *ids = pdb_alloc(runs->count, sizeof *ids);
+
+    for (size_t i = 0; i < runs->count; i++)
+        ids[i] = (uint32_t)runs->items[i].id;
+    pdb_bind_integers(&statement, ids, runs->count);
+    free(ids);
+    return pdb_run_statement(db, &statement,
+                             "DELETE FROM perfdb_store.runs WHERE run_id = ANY ($1::integer[])",
+                             NULL, err);
+}
+
+void pdb_store_refresh_plans(struct pdb_db *db)
+{
+    struct pdb_error unimportant;
+
+    /* Only tables that have doubled, so the cost stays small beside that of loading. */
+    pdb_execute(db,
+                "DO $$ DECLARE t record; BEGIN FOR t IN SELECT c.oid::regclass AS name, "
+                "(SELECT string_agg(quote_ident(attname), ',') FROM pg_attribute WHERE attrelid = "
+                "c.oid AND attnum > 0 AND (atttypid IN (16, 23) OR attname IN ('name', 'app', "
+                "'experiment', 'machine'))) AS keys FROM pg_class c WHERE relkind = 'r' AND "
+                "relnamespace = 'perfdb_store'::regnamespace AND pg_relation_size(c.oid) > "
+                "2 * relpages::bigint * current_setting('block_size')::integer LOOP "
+                "EXECUTE format('ANALYZE (SKIP_LOCKED) %s (%s)', t.name, t.keys); END LOOP; END $$",
+                &unimportant);
+}

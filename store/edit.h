@@ -1,0 +1,14 @@
+/* Changes what is stored. Each call changes all of its runs or none. */
+#ifndef PDB_STORE_EDIT_H
+#define PDB_STORE_EDIT_H
+
+#include "core/run.h"
+#include "store/db.h"
+
+/* Writes back the labels, sizes, date, parameters and metadata. */
+int pdb_store_update_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err);
+int pdb_store_remove_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err);
+/* After loading, so that users' queries are planned well before the server gets round to it. */
+void pdb_store_refresh_plans(struct pdb_db *db);
+
+#endif

@@ -1,0 +1,248 @@
+#include "store/filter.h"
+
+#include "core/condition.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <string.h>
+
+enum column_type { TEXT, NUMBER, DATE };
+
+struct column {
+    const char *key, *sql;
+    enum column_type type;
+};
+
+static const struct column columns[] = {
+    {"name", "name", TEXT},
+    {"app", "app", TEXT},
+    {"experiment", "experiment", TEXT},
+    {"machine", "machine", TEXT},
+    {"status", "status", TEXT},
+    {"origin", "origin", TEXT},
+    {"nodes", "nodes", NUMBER},
+    {"ranks", "ranks", NUMBER},
+    {"threads", "threads", NUMBER},
+    {"date", "started_at", DATE},
+    /* A parameter of the same name goes before any of the rest. */
+    {"run_id", "run_id", NUMBER},
+    {"id", "run_id", NUMBER},
+    {"locations", "locations", NUMBER},
+    {"cores", "(ranks::bigint * coalesce(threads, 1))", NUMBER},
+    {"wall_time", "wall_time", NUMBER},
+    {"time", "wall_time", NUMBER},
+    {"source", "source", TEXT},
+    {"format", "format", TEXT},
+    {"started_at", "started_at", DATE},
+    {"loaded_at", "loaded_at", DATE},
+    {"loaded_by", "loaded_by", TEXT},
+};
+
+void pdb_hint_from_query(struct pdb_db *db, struct pdb_statement *statement, const char *sql,
+                         const char *typed, struct pdb_error *err)
+{
+    struct pdb_strings known = {0};
+    struct pdb_error unreported;
+    struct pdb_rows rows;
+
+    pdb_run_statement(db, statement, sql, &rows, &unreported);
+    while (pdb_rows_next(&rows)) {
+        const char *text = pdb_get_text(&rows);
+        if (text)
+            pdb_strings_add(&known, text);
+    }
+    pdb_strings_sort(&known);
+    pdb_hint_nearest(err, typed, &known);
+    pdb_strings_free(&known);
+}
+
+static int unknown_key(struct pdb_db *db, const char *key, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    pdb_error_set(err, false, "no run has a label, parameter or metadata named \"%s\"", key);
+    for (size_t i = 0; i < PDB_LENGTH(columns); i++)
+        pdb_buffer_printf(&statement.sql, "SELECT $%d::text UNION ",
+                          pdb_bind(&statement, columns[i].key));
+    pdb_hint_from_query(db, &statement,
+                        "SELECT jsonb_object_keys(params || metadata) FROM (SELECT * FROM "
+                        "perfdb_store.runs ORDER BY run_id DESC LIMIT 2000) recent",
+                        key, err);
+    return -1;
+}
+
+/* *column is NULL for a parameter or metadata. */
+static int resolve_key(struct pdb_db *db, const char *key, const struct column **column,
+                       struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    double found;
+
+    *column = NULL;
+    for (size_t i = 0; i < PDB_LENGTH(columns); i++)
+        *column = pdb_same(columns[i].key, key) ? &columns[i] : *column;
+    if (pdb_run_is_label(key))
+        return 0;
+    pdb_bind(&statement, key);
+    pdb_bind_number(&statement, !*column);
+    if (pdb_query_number(db, &statement,
+                         "SELECT EXISTS (SELECT FROM perfdb_store.runs "
+                         "WHERE params ? $1 OR ($2 AND metadata ? $1))",
+                         &found, err) < 0)
+        return -1;
+    if (found > 0)
+        *column = NULL;
+    return found > 0 || *column ? 0 : unknown_key(db, key, err);
+}
+
+static char *like_pattern(const char *glob)
+{
+    struct pdb_buffer pattern = {0};
+
+    for (; *glob; glob++) {
+        if (strchr("%_\\", *glob))
+            pdb_buffer_putc(&pattern, '\\');
+        pdb_buffer_printf(&pattern, "%c", *glob == '*' ? '%' : *glob == '?' ? '_' : *glob);
+    }
+    return pdb_buffer_take(&pattern);
+}
+
+/* A day stands for all of it, in UTC. */
+static int compare_dates(struct pdb_statement *statement, const char *subject, const char *sign,
+                         const char *value, struct pdb_error *err)
+{
+    struct pdb_run dated = {0};
+
+    if (pdb_run_set(&dated, "date", value, err) < 0)
+        return -1;
+    const int64_t unit = strchr(value, ':') ? 1 : 86400;
+    const int64_t units = dated.started_at / 1000000 / unit;
+    pdb_buffer_printf(&statement->sql, "floor(extract(epoch FROM %s) / %d) %s $%d::bigint", subject,
+                      (int)unit, sign, pdb_bind_number(statement, (double)units));
+    return 0;
+}
+
+static int compare(struct pdb_statement *statement, const struct column *column,
+                   const struct pdb_condition *condition, const char *value, struct pdb_error *err)
+{
+    const enum pdb_comparison comparison = condition->comparison;
+    const char *sign = comparison == PDB_UNEQUAL ? "=" : pdb_comparison_signs[comparison];
+    const int key = column ? 0 : pdb_bind(statement, condition->key);
+    char *subject = column ? pdb_strdup(column->sql)
+                           : pdb_format("coalesce(params ->> $%d::text, metadata ->> $%d::text)", key, key);
+    struct pdb_buffer *sql = &statement->sql;
+    double number;
+    const bool numeric = pdb_parse_real(value, &number);
+    int rc = 0;
+
+    if (comparison == PDB_LIKE)
+        pdb_buffer_printf(sql, "%s::text LIKE $%d", subject,
+                          pdb_bind_owned(statement, like_pattern(value)));
+    else if (column && column->type == DATE)
+        rc = compare_dates(statement, subject, sign, value, err);
+    else if (column && column->type == NUMBER && !numeric)
+        rc = pdb_fail_usage(err, "%s is a number, and \"%s\" is not", condition->key, value);
+    else if (column && column->type == NUMBER)
+        pdb_buffer_printf(sql, "%s %s $%d::float8", subject, sign, pdb_bind(statement, value));
+    else if (!column && numeric)
+        pdb_buffer_printf(sql, "perfdb.number(%s) %s $%d::numeric", subject, sign,
+                          pdb_bind(statement, value));
+    else
+        pdb_buffer_printf(sql, "%s %s $%d", subject, sign, pdb_bind(statement, value));
+    free(subject);
+    return rc;
+}
+
+static int add_condition(struct pdb_db *db, struct pdb_statement *statement,
+                         const struct pdb_condition *condition, struct pdb_error *err)
+{
+    const bool lists = condition->comparison <= PDB_UNEQUAL || condition->comparison == PDB_LIKE;
+    const struct column *column;
+    int rc = resolve_key(db, condition->key, &column, err);
+
+    pdb_buffer_puts(&statement->sql, " AND (false");
+    for (const char *at = condition->value; rc == 0; at++) {
+        const size_t length = strcspn(at, lists ? "|" : "");
+        char *value = pdb_strndup(at, length);
+        pdb_buffer_puts(&statement->sql, " OR ");
+        rc = compare(statement, column, condition, value, err);
+        free(value);
+        at += length;
+        if (!*at)
+            break;
+    }
+    pdb_buffer_puts(&statement->sql, condition->comparison == PDB_UNEQUAL ? ") IS NOT TRUE" : ")");
+    return rc;
+}
+
+static const char *const label_keys[] = {"app", "experiment", "machine"};
+
+/* Only the first `count` labels. */
+static void add_labels(const struct pdb_selection *selection, size_t count,
+                       struct pdb_statement *statement)
+{
+    const char *const values[] = {selection->app, selection->experiment, selection->machine};
+
+    pdb_buffer_puts(&statement->sql, " WHERE true");
+    for (size_t i = 0; i < PDB_MIN(count, PDB_LENGTH(values)); i++)
+        if (values[i])
+            pdb_buffer_printf(&statement->sql, " AND %s = $%d", label_keys[i],
+                              pdb_bind(statement, values[i]));
+}
+
+int pdb_filter_runs(struct pdb_db *db, const struct pdb_selection *selection,
+                    struct pdb_statement *statement, struct pdb_error *err)
+{
+    struct pdb_conditions conditions = {0};
+    int rc = 0;
+
+    add_labels(selection, PDB_LENGTH(label_keys), statement);
+    for (size_t i = 0; i < selection->where.count && rc == 0; i++)
+        rc = pdb_conditions_parse(&conditions, selection->where.items[i], err);
+    for (size_t i = 0; i < conditions.count && rc == 0; i++)
+        rc = add_condition(db, statement, &conditions.items[i], err);
+    pdb_conditions_free(&conditions);
+    if (rc < 0)
+        pdb_statement_free(statement);
+    return rc;
+}
+
+int pdb_explain_no_runs(struct pdb_db *db, const struct pdb_selection *selection,
+                        struct pdb_error *err)
+{
+    const char *const values[] = {NULL, selection->app, selection->experiment, selection->machine};
+    struct pdb_statement statement = {0};
+    double count = 0;
+
+    for (size_t used = 0; used < PDB_LENGTH(values); used++) {
+        pdb_buffer_puts(&statement.sql, "SELECT count(*) FROM perfdb_store.runs");
+        add_labels(selection, used, &statement);
+        if (pdb_query_number(db, &statement, "", &count, err) < 0)
+            return -1;
+        if (count > 0)
+            continue;
+        if (used == 0) {
+            pdb_error_set(err, false, "the database holds no runs");
+            pdb_error_hint(err, "Load some with: pdb-load PATH");
+            return -1;
+        }
+        pdb_error_set(err, false, "no %srun has the %s \"%s\"",
+                      used > 1 && (values[1] || values[used - 1]) ? "such " : "",
+                      label_keys[used - 1], values[used]);
+        pdb_buffer_printf(&statement.sql, "SELECT DISTINCT %s FROM perfdb_store.runs",
+                          label_keys[used - 1]);
+        add_labels(selection, used - 1, &statement);
+        pdb_hint_from_query(db, &statement, "", values[used], err);
+        return -1;
+    }
+    struct pdb_buffer conditions = {0};
+    for (size_t i = 0; i < selection->where.count; i++) {
+        pdb_buffer_separate(&conditions, " and ");
+        pdb_buffer_puts(&conditions, selection->where.items[i]);
+    }
+    pdb_error_set(err, false, "none of the %.0f runs meets the condition \"%s\"", count,
+                  pdb_buffer_text(&conditions));
+    pdb_error_hint(err, "pdb-list shows their sizes and parameters.");
+    pdb_buffer_free(&conditions);
+    return -1;
+}

@@ -1,0 +1,18 @@
+/* Selections as SQL over perfdb_store.runs. For store/ only. */
+#ifndef PDB_STORE_FILTER_H
+#define PDB_STORE_FILTER_H
+
+#include "store/query.h"
+#include "store/select.h"
+
+/* Appends a WHERE clause. A key that no run has is an error. */
+int pdb_filter_runs(struct pdb_db *db, const struct pdb_selection *selection,
+                    struct pdb_statement *statement, struct pdb_error *err);
+/* Says why a selection has no runs. Returns -1. */
+int pdb_explain_no_runs(struct pdb_db *db, const struct pdb_selection *selection,
+                        struct pdb_error *err);
+/* Hints at the texts nearest to `typed` among those that the statement gives. */
+void pdb_hint_from_query(struct pdb_db *db, struct pdb_statement *statement, const char *sql,
+                         const char *typed, struct pdb_error *err);
+
+#endif

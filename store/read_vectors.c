@@ -1,0 +1,112 @@
+#include "store/read.h"
+
+#include "core/memory.h"
+#include "core/wire.h"
+#include "store/query.h"
+
+#include <math.h>
+
+enum { CELLS_PER_QUERY = 1 << 21 };
+
+/* Where each block of locations starts, then their number. */
+struct bounds {
+    uint32_t *at;
+    size_t count;
+};
+
+static int read_bounds(struct pdb_db *db, int32_t run_id, struct bounds *bounds,
+                       struct pdb_error *err)
+{
+    struct pdb_rows rows;
+
+    if (pdb_query_run(db,
+                      "SELECT first_location FROM perfdb_store.location_blocks WHERE run_id = $1 "
+                      "UNION ALL SELECT coalesce(locations, 0) FROM perfdb_store.runs "
+                      "WHERE run_id = $1 ORDER BY 1",
+                      run_id, &rows, err) < 0)
+        return -1;
+    while (pdb_rows_next(&rows))
+        *PDB_APPEND(bounds->at, bounds->count) = (uint32_t)pdb_get_integer(&rows, 0);
+    return 0;
+}
+
+static uint32_t width_from(const struct bounds *bounds, uint32_t first)
+{
+    size_t low = 0, high = bounds->count;
+
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (bounds->at[middle] <= first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < bounds->count ? bounds->at[low] - first : 0;
+}
+
+static void unpack(struct pdb_items items, double values[], uint32_t width)
+{
+    enum { ITEM_BYTES = 4 + sizeof(double) };
+
+    if (items.type == PDB_TYPE_FLOAT8 && items.count == width) {
+        for (uint32_t i = 0; i < width; i++)
+            values[i] = pdb_load_double(items.at + (size_t)i * ITEM_BYTES + 4, true);
+        return;
+    }
+    for (uint32_t i = 0; i < width; i++)
+        values[i] = items.count > 0 || i == 0 ? pdb_item_number(&items) : values[0];
+}
+
+/* A call path without arrays has its event's. */
+static int query_blocks(struct pdb_db *db, const struct pdb_vector_query *query, size_t from,
+                        size_t count, struct pdb_rows *rows, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    pdb_bind_number(&statement, query->run_id);
+    pdb_bind_number(&statement, query->metric);
+    pdb_bind_number(&statement, query->plane >= PDB_PATH_EXCLUSIVE);
+    pdb_bind_integers(&statement, query->nodes + from, count);
+    pdb_bind_number(&statement,
+                    query->plane == PDB_EVENT_INCLUSIVE || query->plane == PDB_PATH_INCLUSIVE);
+    return pdb_run_statement(
+        db, &statement,
+        "SELECT n.place - 1, b.first_location, coalesce(b.counts, e.counts), "
+        "coalesce(CASE WHEN $5 THEN coalesce(b.inclusive, e.inclusive) END, b.exclusive, "
+        "e.exclusive) FROM unnest($4::integer[]) WITH ORDINALITY AS n (node_no, place) "
+        "CROSS JOIN LATERAL (SELECT * FROM perfdb_store.blocks WHERE run_id = $1 AND "
+        "metric_no = $2 AND is_path = $3 AND node_no = n.node_no OFFSET 0) b "
+        "LEFT JOIN LATERAL (SELECT * FROM perfdb_store.blocks WHERE b.exclusive IS NULL AND "
+        "b.counts IS NULL AND run_id = $1 AND metric_no = $2 AND NOT is_path AND "
+        "first_location = b.first_location AND node_no = (SELECT event_no FROM perfdb_store.paths "
+        "WHERE run_id = $1 AND path_no = b.node_no) OFFSET 0) e ON true",
+        rows, err);
+}
+
+int pdb_store_read_vectors(struct pdb_db *db, const struct pdb_vector_query *query,
+                           pdb_vector_taker *take, void *context, struct pdb_error *err)
+{
+    struct bounds bounds = {0};
+    double *values = NULL;
+    int rc = read_bounds(db, query->run_id, &bounds, err);
+    const uint32_t locations = bounds.count > 0 ? bounds.at[bounds.count - 1] : 0;
+    const size_t batch = PDB_MAX(CELLS_PER_QUERY / PDB_MAX(locations, 1), 1);
+
+    for (size_t from = 0; from < query->node_count && rc == 0; from += batch) {
+        struct pdb_rows rows;
+        rc = query_blocks(db, query, from, PDB_MIN(batch, query->node_count - from), &rows, err);
+        while (pdb_rows_next(&rows)) {
+            const size_t position = from + (size_t)pdb_get_integer(&rows, 0);
+            const uint32_t first = (uint32_t)pdb_get_integer(&rows, 0);
+            const struct pdb_items counts = pdb_get_items(&rows);
+            const struct pdb_items reals = pdb_get_items(&rows);
+            const uint32_t width = width_from(&bounds, first);
+            values = pdb_resize(values, width, sizeof *values);
+            unpack(counts.count > 0 ? counts : reals, values, width);
+            take(context, position, first, values, width);
+        }
+    }
+    free(values);
+    free(bounds.at);
+    return rc;
+}

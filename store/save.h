@@ -1,0 +1,25 @@
+/* Stores one run, whole or not at all. */
+#ifndef PDB_STORE_SAVE_H
+#define PDB_STORE_SAVE_H
+
+#include "core/summary.h"
+#include "store/db.h"
+
+struct pdb_saver;
+
+/* Finds the run that this content has become under `app`, or under any if that is NULL. *run_id
+ * is 0 if there is none. */
+int pdb_store_find_content(struct pdb_db *db, const char *digest, const char *app, int32_t *run_id,
+                           struct pdb_error *err);
+
+struct pdb_saver *pdb_saver_begin(struct pdb_db *db, struct pdb_error *err);
+int pdb_saver_add(struct pdb_saver *saver, const struct pdb_profile *profile,
+                  const struct pdb_block *block, struct pdb_error *err);
+/* Sets *run_id; to 0 if another command has stored the same content in the meantime. */
+int pdb_saver_commit(struct pdb_saver *saver, const struct pdb_profile *profile,
+                     const struct pdb_summary *summary, const char *digest,
+                     int32_t *run_id, struct pdb_error *err);
+/* Undoes everything that was not committed. */
+void pdb_saver_free(struct pdb_saver *saver);
+
+#endif

@@ -1,0 +1,28 @@
+/* The rows of a run's bulk tables. For store/ only. */
+#ifndef PDB_STORE_SAVE_PARTS_H
+#define PDB_STORE_SAVE_PARTS_H
+
+#include "core/summary.h"
+#include "store/copy.h"
+
+/* save_blocks.c */
+void pdb_copy_block(struct pdb_copy *copy, int32_t run_id, const struct pdb_profile *profile,
+                    const struct pdb_block *block);
+/* starts holds the first location of each block, then the number of locations. */
+void pdb_copy_locations(struct pdb_copy *copy, int32_t run_id, const struct pdb_profile *profile,
+                        const uint32_t starts[], uint32_t start_count);
+
+/* save_definitions.c: metrics, events, call paths, counters and their statistics. */
+void pdb_copy_definitions(struct pdb_copy *copy, int32_t run_id, const struct pdb_profile *profile,
+                          const struct pdb_summary *summary);
+
+/* edit.c: binds the twelve columns from name to metadata. */
+#define PDB_SQL_LABEL_COLUMNS                                                                      \
+    "name, app, experiment, machine, status, origin, nodes, ranks, threads, started_at, params, "  \
+    "metadata"
+#define PDB_SQL_LABEL_VALUES                                                                       \
+    "$1, $2, $3, $4, $5, $6, $7::integer, $8::integer, $9::integer, "                              \
+    "timestamptz 'epoch' + $10::bigint * interval '1 microsecond', $11::jsonb, $12::jsonb"
+void pdb_bind_labels(struct pdb_statement *statement, const struct pdb_run *run);
+
+#endif

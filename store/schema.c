@@ -1,0 +1,73 @@
+#include "store/schema.h"
+
+#include "core/embedded.h"
+#include "core/text.h"
+#include "core/version.h"
+#include "store/query.h"
+
+#define MIGRATIONS "sql/migrations/"
+
+int32_t pdb_schema_latest(void)
+{
+    int32_t count = 0;
+    for (const struct pdb_embedded *file = pdb_embedded_files; file->path; file++)
+        count += pdb_starts_with(file->path, MIGRATIONS);
+    return count;
+}
+
+int pdb_schema_version(struct pdb_db *db, int32_t *version, struct pdb_error *err)
+{
+    /* Not to_regclass: its cache can miss a schema made while this waited for the lock. */
+    static const char exists[] =
+        "SELECT count(*) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+        "WHERE n.nspname = 'perfdb_store' AND c.relname = 'version'";
+    double number;
+
+    if (pdb_query_number(db, &(struct pdb_statement){0}, exists, &number, err) < 0)
+        return -1;
+    if (number > 0 && pdb_query_number(db, &(struct pdb_statement){0},
+                                       "SELECT coalesce(max(version), 0) FROM perfdb_store.version",
+                                       &number, err) < 0)
+        return -1;
+    *version = (int32_t)number;
+    return 0;
+}
+
+int pdb_schema_check_known(int32_t version, struct pdb_error *err)
+{
+    if (version <= pdb_schema_latest())
+        return 0;
+    pdb_error_set(err, false, "the database was made by a newer PerfDB");
+    pdb_error_detail(err, "Its schema has version %d, and PerfDB %s knows versions up to %d.",
+                     version, PDB_VERSION, pdb_schema_latest());
+    pdb_error_hint(err, "Install the newer PerfDB. Nothing has been changed.");
+    return -1;
+}
+
+static int apply_migrations(struct pdb_db *db, struct pdb_error *err)
+{
+    struct pdb_statement update = {0};
+    int32_t version, number = 0;
+
+    if (pdb_execute(db, "SELECT pg_advisory_xact_lock(hashtext('perfdb schema'))", err) < 0 ||
+        pdb_schema_version(db, &version, err) < 0 || pdb_schema_check_known(version, err) < 0)
+        return -1;
+    if (version == pdb_schema_latest())
+        return 0;
+    for (const struct pdb_embedded *file = pdb_embedded_files; file->path; file++)
+        if (pdb_starts_with(file->path, MIGRATIONS) && ++number > version &&
+            pdb_execute(db, file->text, err) < 0)
+            return pdb_fail_within(err, "could not set up the schema");
+    if (pdb_execute(db, pdb_embedded_text("sql/views.sql"), err) < 0)
+        return pdb_fail_within(err, "could not set up the views");
+    pdb_bind_number(&update, number);
+    return pdb_run_statement(db, &update, "UPDATE perfdb_store.version SET version = $1", NULL,
+                             err);
+}
+
+int pdb_schema_migrate(struct pdb_db *db, struct pdb_error *err)
+{
+    if (pdb_execute(db, "BEGIN ISOLATION LEVEL READ COMMITTED", err) < 0)
+        return -1;
+    return pdb_end_transaction(db, apply_migrations(db, err), err);
+}

@@ -1,0 +1,18 @@
+/* Creates and upgrades the schema from sql/. */
+#ifndef PDB_STORE_SCHEMA_H
+#define PDB_STORE_SCHEMA_H
+
+#include "store/db.h"
+
+#include <stdint.h>
+
+/* The version that this build reads and writes: the number of its migrations. */
+int32_t pdb_schema_latest(void);
+/* 0 if the database does not have PerfDB. */
+int pdb_schema_version(struct pdb_db *db, int32_t *version, struct pdb_error *err);
+/* Fails for a version newer than this build. */
+int pdb_schema_check_known(int32_t version, struct pdb_error *err);
+/* In one transaction; safe when several commands do it at once. */
+int pdb_schema_migrate(struct pdb_db *db, struct pdb_error *err);
+
+#endif

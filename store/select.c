@@ -1,0 +1,170 @@
+#include "store/select.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "store/filter.h"
+
+#include <math.h>
+
+bool pdb_selection_is_empty(const struct pdb_selection *selection)
+{
+    return !selection->app && !selection->experiment && !selection->machine &&
+           selection->where.count == 0;
+}
+
+static void start_select(struct pdb_statement *statement, bool with_metadata)
+{
+    pdb_buffer_printf(&statement->sql,
+                      "SELECT run_id, name, app, experiment, machine, source, format, status, "
+                      "origin, tree, per_rank, nodes, ranks, threads, locations, wall_time, "
+                      "(extract(epoch FROM started_at) * 1e6)::bigint, "
+                      "(extract(epoch FROM loaded_at) * 1e6)::bigint, %s, %s FROM perfdb_store.runs",
+                      PDB_SQL_PAIRS("params"),
+                      with_metadata ? PDB_SQL_PAIRS("metadata") : "NULL::text[]");
+}
+
+static void read_run(struct pdb_rows *rows, struct pdb_run *run)
+{
+    char **const texts[] = {&run->name,    &run->app,    &run->experiment,
+                            &run->machine, &run->source, &run->format};
+    int32_t *const sizes[] = {&run->nodes, &run->ranks, &run->threads, &run->locations};
+
+    run->id = (int32_t)pdb_get_integer(rows, 0);
+    for (size_t i = 0; i < PDB_LENGTH(texts); i++)
+        *texts[i] = pdb_strdup(pdb_get_text(rows));
+    run->status =
+        (enum pdb_status)pdb_name_position(pdb_status_names, PDB_STATUS_COUNT, pdb_get_text(rows));
+    run->origin =
+        (enum pdb_origin)pdb_name_position(pdb_origin_names, PDB_ORIGIN_COUNT, pdb_get_text(rows));
+    run->tree = (enum pdb_tree)pdb_name_position(pdb_tree_names, PDB_TREE_COUNT, pdb_get_text(rows));
+    run->per_rank = pdb_get_integer(rows, 0) != 0;
+    for (size_t i = 0; i < PDB_LENGTH(sizes); i++)
+        *sizes[i] = (int32_t)pdb_get_integer(rows, 0);
+    run->wall_time = pdb_get_number(rows);
+    run->started_at = pdb_get_integer(rows, 0);
+    run->loaded_at = pdb_get_integer(rows, 0);
+    pdb_get_pairs(rows, &run->params);
+    pdb_get_pairs(rows, &run->metadata);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return PDB_COMPARE(((const struct pdb_run *)a)->id, ((const struct pdb_run *)b)->id);
+}
+
+static int read_runs(struct pdb_db *db, struct pdb_statement *statement, struct pdb_runs *runs,
+                     struct pdb_error *err)
+{
+    struct pdb_rows rows;
+
+    if (pdb_run_statement(db, statement, "", &rows, err) < 0)
+        return -1;
+    while (pdb_rows_next(&rows))
+        read_run(&rows, PDB_APPEND(runs->items, runs->count));
+    pdb_sort(runs->items, runs->count, sizeof *runs->items, compare_ids);
+    return 0;
+}
+
+int pdb_select_runs(struct pdb_db *db, const struct pdb_selection *selection,
+                    struct pdb_listing *listing, struct pdb_runs *runs, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    start_select(&statement, listing->with_metadata);
+    if (pdb_filter_runs(db, selection, &statement, err) < 0)
+        return -1;
+    if (listing->latest > 0)
+        pdb_buffer_printf(&statement.sql, " ORDER BY run_id DESC LIMIT $%d",
+                          pdb_bind_number(&statement, (double)listing->latest));
+    if (read_runs(db, &statement, runs, err) < 0)
+        return -1;
+    if (runs->count == 0)
+        return pdb_explain_no_runs(db, selection, err);
+
+    double total = (double)runs->count;
+    if ((int64_t)runs->count == listing->latest) {
+        pdb_buffer_puts(&statement.sql, "SELECT count(*) FROM perfdb_store.runs");
+        if (pdb_filter_runs(db, selection, &statement, err) < 0 ||
+            pdb_query_number(db, &statement, "", &total, err) < 0)
+            return -1;
+    }
+    listing->total = (int64_t)total;
+    return 0;
+}
+
+static int unknown_run(struct pdb_db *db, const struct pdb_selection *selection, const char *typed,
+                       struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    struct pdb_runs any = {0};
+
+    const int rc = pdb_select_runs(db, selection, &(struct pdb_listing){.latest = 1}, &any, err);
+    pdb_runs_free(&any);
+    pdb_buffer_puts(&statement.sql, "SELECT DISTINCT name FROM perfdb_store.runs");
+    if (rc < 0 || pdb_filter_runs(db, selection, &statement, err) < 0) {
+        pdb_statement_free(&statement);
+        return -1;
+    }
+    pdb_error_set(err, false, "no %srun has the id or name \"%s\"",
+                  pdb_selection_is_empty(selection) ? "" : "selected ", typed);
+    pdb_hint_from_query(db, &statement, " LIMIT 20000", typed, err);
+    if (!pdb_starts_with(err->hint, "Did you"))
+        pdb_error_hint(err, "pdb-list shows the runs.");
+    return -1;
+}
+
+static int ambiguous_run(const struct pdb_runs *runs, const char *typed, struct pdb_error *err)
+{
+    enum { SHOWN = 8 };
+    struct pdb_buffer list = {0};
+
+    for (size_t i = 0; i < PDB_MIN(runs->count, SHOWN); i++) {
+        pdb_buffer_separate(&list, ", ");
+        pdb_buffer_printf(&list, "%d (%.40s on %.40s)", runs->items[i].id, runs->items[i].app,
+                          runs->items[i].machine);
+    }
+    pdb_error_set(err, false, "%zu runs are named \"%s\"", runs->count, typed);
+    pdb_error_detail(err, "Their ids are %s%s.", list.data, runs->count > SHOWN ? " and more" : "");
+    pdb_error_hint(err, "Give the id, or narrow the choice with --app or --where.");
+    pdb_buffer_free(&list);
+    return -1;
+}
+
+static int find_runs(struct pdb_db *db, const struct pdb_selection *selection, const char *column,
+                     const char *value, struct pdb_runs *runs, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    start_select(&statement, true);
+    if (pdb_filter_runs(db, selection, &statement, err) < 0)
+        return -1;
+    pdb_buffer_printf(&statement.sql, " AND %s = $%d", column, pdb_bind(&statement, value));
+    return read_runs(db, &statement, runs, err);
+}
+
+int pdb_select_run(struct pdb_db *db, const struct pdb_selection *selection, const char *id_or_name,
+                   struct pdb_run *run, struct pdb_error *err)
+{
+    struct pdb_runs runs = {0};
+    int64_t id;
+    int rc = 0;
+
+    if (pdb_parse_integer(id_or_name, 1, INT32_MAX, &id))
+        rc = find_runs(db, selection, "run_id", id_or_name, &runs, err);
+    if (rc == 0 && runs.count == 0)
+        rc = find_runs(db, selection, "name", id_or_name, &runs, err);
+    if (rc == 0 && runs.count == 1)
+        *run = runs.items[--runs.count];
+    else if (rc == 0)
+        rc = runs.count == 0 ? unknown_run(db, selection, id_or_name, err)
+                             : ambiguous_run(&runs, id_or_name, err);
+    pdb_runs_free(&runs);
+    return rc;
+}
+
+int pdb_select_run_by_id(struct pdb_db *db, int32_t run_id, struct pdb_run *run,
+                         struct pdb_error *err)
+{
+    char text[PDB_NUMBER_BYTES];
+    return pdb_select_run(db, &(struct pdb_selection){0}, pdb_print_real(run_id, text), run, err);
+}
