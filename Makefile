@@ -23,7 +23,8 @@ else
 .SECONDARY:
 all: tools
 
-WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-missing-field-initializers
 TOOL_PACKAGES := libpq gsl expat zlib libxxhash
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES) 2>/dev/null))
 PG_BINDIR := $(or $(shell pg_config --bindir 2>/dev/null),/usr/bin)

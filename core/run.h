@@ -29,6 +29,9 @@ int pdb_name_position(const char *const names[], int count, const char *name);
 #define PDB_KEY_HOST "Hostname"
 #define PDB_KEY_INCOMPLETE "Incomplete"
 
+#define PDB_DEFAULT_EXPERIMENT "default"
+#define PDB_UNKNOWN_MACHINE "unknown"
+
 struct pdb_run {
     int32_t id;                              /* 0 until stored */
     char *name, *app, *experiment, *machine; /* NULL where not known yet */

@@ -46,6 +46,7 @@ struct pdb_table {
     char *name;
     char *title; /* shown to people above the table; may be NULL */
     enum pdb_audience audience;
+    bool without_heading; /* text leaves out the names of its columns */
     struct pdb_column *columns;
     size_t column_count;
     struct pdb_cell *cells; /* row by row */

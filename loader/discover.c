@@ -166,6 +166,7 @@ static void add_file(const struct walk *walk, const char *path, const struct sta
     struct pdb_error err;
 
     const int rc = pdb_recognize(path, &format, &sighting, &err);
+    walk->found->finds += format != NULL;
     if (format && sighting.group[0]) {
         add_to_group(walk, format, path, sighting.group);
     } else if (format) {
@@ -198,9 +199,10 @@ static void visit(const struct walk *walk, const char *path, uint32_t depth)
         if (depth == 0 || named_like_a_profile(path))
             add_problem(walk->found, path, strerror(errno));
     } else if (S_ISREG(status.st_mode) && pdb_parse_tau_file_name(pdb_base_name(path), numbers)) {
+        walk->found->finds++;
         add_tau_folder(walk, path);
     } else if (!first_visit(&walk->found->seen, &status, "")) {
-        return;
+        walk->found->finds++; /* it has been judged already */
     } else if (S_ISREG(status.st_mode)) {
         add_file(walk, path, &status, depth == 0);
     } else if (!S_ISDIR(status.st_mode)) {
@@ -227,14 +229,12 @@ static void visit(const struct walk *walk, const char *path, uint32_t depth)
 void pdb_discover(struct pdb_discovery *found, const char *path)
 {
     char *argument = pdb_strdup(path);
-    const size_t before = found->seen.count + found->problem_count;
-    const size_t sources = found->source_count + found->problem_count;
+    const size_t finds = found->finds + found->problem_count;
 
     for (size_t end = strlen(argument); end > 1 && argument[end - 1] == '/'; end--)
         argument[end - 1] = '\0';
     visit(&(struct walk){found, argument}, argument, 0);
-    if (found->source_count + found->problem_count == sources &&
-        found->seen.count + found->problem_count > before && found->group_count == 0)
+    if (found->finds + found->problem_count == finds)
         pdb_strings_add(&found->barren, argument);
     free(argument);
 }

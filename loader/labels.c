@@ -232,9 +232,9 @@ void pdb_label_by_default(struct pdb_run *run, const struct pdb_source *source,
     offer(&run->app, pdb_pairs_get(&extras, "app"));
     offer(&run->app, study);
     offer(&run->app, "unknown");
-    offer(&run->experiment, "default");
+    offer(&run->experiment, PDB_DEFAULT_EXPERIMENT);
     offer(&run->machine, pdb_machine_from_environment());
-    offer(&run->machine, "unknown");
+    offer(&run->machine, PDB_UNKNOWN_MACHINE);
     if (source->derived && run->origin == PDB_MEASURED)
         run->origin = PDB_DERIVED;
     pdb_pairs_free(&extras);

@@ -14,13 +14,13 @@ bool pdb_selection_is_empty(const struct pdb_selection *selection)
 
 static void start_select(struct pdb_statement *statement, bool with_metadata)
 {
-    pdb_buffer_printf(&statement->sql,
-                      "SELECT run_id, name, app, experiment, machine, source, format, status, "
-                      "origin, tree, per_rank, nodes, ranks, threads, locations, wall_time, "
-                      "(extract(epoch FROM started_at) * 1e6)::bigint, "
-                      "(extract(epoch FROM loaded_at) * 1e6)::bigint, %s, %s FROM perfdb_store.runs",
-                      PDB_SQL_PAIRS("params"),
-                      with_metadata ? PDB_SQL_PAIRS("metadata") : "NULL::text[]");
+    pdb_buffer_printf(
+        &statement->sql,
+        "SELECT run_id, name, app, experiment, machine, source, format, status, "
+        "origin, tree, per_rank, nodes, ranks, threads, locations, wall_time, "
+        "(extract(epoch FROM started_at) * 1e6)::bigint, "
+        "(extract(epoch FROM loaded_at) * 1e6)::bigint, %s, %s FROM perfdb_store.runs",
+        PDB_SQL_PAIRS("params"), with_metadata ? PDB_SQL_PAIRS("metadata") : "NULL::text[]");
 }
 
 static void read_run(struct pdb_rows *rows, struct pdb_run *run)
@@ -36,7 +36,8 @@ static void read_run(struct pdb_rows *rows, struct pdb_run *run)
         (enum pdb_status)pdb_name_position(pdb_status_names, PDB_STATUS_COUNT, pdb_get_text(rows));
     run->origin =
         (enum pdb_origin)pdb_name_position(pdb_origin_names, PDB_ORIGIN_COUNT, pdb_get_text(rows));
-    run->tree = (enum pdb_tree)pdb_name_position(pdb_tree_names, PDB_TREE_COUNT, pdb_get_text(rows));
+    run->tree =
+        (enum pdb_tree)pdb_name_position(pdb_tree_names, PDB_TREE_COUNT, pdb_get_text(rows));
     run->per_rank = pdb_get_integer(rows, 0) != 0;
     for (size_t i = 0; i < PDB_LENGTH(sizes); i++)
         *sizes[i] = (int32_t)pdb_get_integer(rows, 0);
@@ -78,11 +79,11 @@ int pdb_select_runs(struct pdb_db *db, const struct pdb_selection *selection,
                           pdb_bind_number(&statement, (double)listing->latest));
     if (read_runs(db, &statement, runs, err) < 0)
         return -1;
-    if (runs->count == 0)
+    if (runs->count == 0 && !listing->may_be_empty)
         return pdb_explain_no_runs(db, selection, err);
 
     double total = (double)runs->count;
-    if ((int64_t)runs->count == listing->latest) {
+    if (listing->latest > 0 && (int64_t)runs->count == listing->latest) {
         pdb_buffer_puts(&statement.sql, "SELECT count(*) FROM perfdb_store.runs");
         if (pdb_filter_runs(db, selection, &statement, err) < 0 ||
             pdb_query_number(db, &statement, "", &total, err) < 0)

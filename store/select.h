@@ -12,7 +12,7 @@ struct pdb_selection {
 };
 
 struct pdb_listing {
-    bool with_metadata;
+    bool with_metadata, may_be_empty;
     int64_t latest; /* only so many, loaded last; 0 is all */
     int64_t total;  /* set to how many there are */
 };

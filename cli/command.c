@@ -1,0 +1,129 @@
+#include "cli/command.h"
+
+#include "core/memory.h"
+#include "core/text.h"
+#include "reports/writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { MOST_SHARED = 9 };
+
+static void list_shared(struct pdb_call *call, uint32_t shared,
+                        struct pdb_option options[MOST_SHARED])
+{
+    if (shared & PDB_SELECTS) {
+        *options++ = (struct pdb_option){"app", "NAME", "only the runs of this app",
+                                         .text = &call->selection.app};
+        *options++ = (struct pdb_option){"experiment", "NAME", "only those of this experiment",
+                                         .text = &call->selection.experiment};
+        *options++ = (struct pdb_option){"machine", "NAME", "only those on this machine",
+                                         .text = &call->selection.machine};
+        *options++ = (struct pdb_option){
+            "where", "CONDITION",
+            "only those that meet it, such as 'ranks>=512 and solver=cg'; may be repeated",
+            .list = &call->selection.where};
+    }
+    if (shared & PDB_MEASURES)
+        *options++ = (struct pdb_option){"metric", "NAME", "what to measure instead of time",
+                                         .text = &call->metric};
+    *options++ = (struct pdb_option){"format", "FORMAT", "text (default), csv, json or markdown",
+                                     .text = &call->format};
+    *options++ = (struct pdb_option){"table", "NAME", "print only this table of the result",
+                                     .text = &call->table};
+    *options++ = (struct pdb_option){"db", "CONNINFO",
+                                     "a PostgreSQL server to use instead of your private database",
+                                     .text = &call->database};
+    *options = (struct pdb_option){0};
+}
+
+static bool locale_is_utf8(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+
+    for (size_t i = 0; i < PDB_LENGTH(variables); i++) {
+        const char *name = getenv(variables[i]);
+        if (name && *name)
+            return strcasestr(name, "UTF-8") || strcasestr(name, "utf8");
+    }
+    return false;
+}
+
+static struct pdb_screen find_screen(void)
+{
+    const char *no_colour = getenv("NO_COLOR"), *columns = getenv("COLUMNS");
+    struct pdb_screen screen = {.unicode = locale_is_utf8(), .bars = isatty(STDOUT_FILENO)};
+    struct winsize size = {0};
+    int64_t width;
+
+    if (screen.bars && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        screen.width = size.ws_col;
+    if (columns && pdb_parse_integer(columns, 1, UINT16_MAX, &width))
+        screen.width = (uint32_t)width;
+    screen.colour = screen.bars && !(no_colour && *no_colour) && !pdb_same(getenv("TERM"), "dumb");
+    return screen;
+}
+
+static int print_result(const struct pdb_call *call, const struct pdb_writer *writer,
+                        struct pdb_error *err)
+{
+    const struct pdb_screen screen = find_screen();
+    struct pdb_buffer out = {0};
+    int rc = pdb_write_result(&out, &call->result, writer, call->table, &screen, err);
+
+    pdb_clear_progress();
+    if (rc == 0 && (fputs(pdb_buffer_text(&out), stdout) < 0 || fflush(stdout) != 0))
+        rc = pdb_fail(err, "cannot write the result: %s", strerror(errno));
+    pdb_buffer_free(&out);
+    return rc;
+}
+
+int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act, int argc,
+             char *const argv[])
+{
+    struct pdb_option options[MOST_SHARED];
+    const struct pdb_writer *writer = NULL;
+    struct pdb_call call = {0};
+    struct pdb_error err;
+
+    pdb_messages_begin(command->name);
+    list_shared(&call, shared, options);
+    if (pdb_parse_options(command, options, argc, argv, &call.arguments, &err) == 0)
+        writer = pdb_find_writer(call.format ? call.format : "text", &err);
+    call.for_people = writer && writer->for_people;
+    int rc = writer ? act(&call, &err) : -1;
+    pdb_db_close(call.db);
+    if (rc == 0)
+        rc = print_result(&call, writer, &err);
+    for (size_t i = 0; i < call.result.warnings.count; i++)
+        pdb_say("warning", "%s", call.result.warnings.items[i]);
+
+    const enum pdb_exit status = rc < 0                     ? pdb_say_error(&err)
+                                 : call.partly_failed       ? PDB_EXIT_FAILED
+                                 : call.result.gate_tripped ? PDB_EXIT_GATE
+                                                            : PDB_EXIT_DONE;
+    pdb_result_free(&call.result);
+    pdb_strings_free(&call.arguments);
+    pdb_strings_free(&call.selection.where);
+    return (int)status;
+}
+
+int pdb_expect_arguments(const struct pdb_call *call, size_t least, size_t most, const char *name,
+                         struct pdb_error *err)
+{
+    if (call->arguments.count < least)
+        return pdb_fail_usage(err, "%s is missing", name);
+    if (call->arguments.count > most)
+        return pdb_fail_usage(err, "did not expect the argument \"%s\"",
+                              call->arguments.items[most]);
+    return 0;
+}
+
+int pdb_connect(struct pdb_call *call, enum pdb_access access, struct pdb_error *err)
+{
+    call->db = pdb_db_open(call->database, access, err);
+    return call->db ? 0 : -1;
+}

@@ -1,0 +1,38 @@
+/* What the commands that use the database have in common. */
+#ifndef PDB_CLI_COMMAND_H
+#define PDB_CLI_COMMAND_H
+
+#include "cli/messages.h"
+#include "cli/options.h"
+#include "core/table.h"
+#include "store/select.h"
+
+enum pdb_shared_options {
+    PDB_SELECTS = 1 << 0,  /* --app, --experiment, --machine, --where */
+    PDB_MEASURES = 1 << 1, /* --metric */
+};
+
+struct pdb_call {
+    struct pdb_strings arguments;
+    struct pdb_selection selection;
+    const char *metric; /* NULL unless given */
+    const char *database, *format, *table;
+    bool for_people; /* the format is */
+    struct pdb_db *db;
+    struct pdb_result result;
+    bool partly_failed; /* the errors have been reported; print the result, and exit with 1 */
+};
+
+typedef int pdb_action(struct pdb_call *call, struct pdb_error *err);
+
+/* Reads the command line, acts, prints the result and returns the exit status. */
+int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act, int argc,
+             char *const argv[]);
+
+/* `name` is what the help calls a missing one. */
+int pdb_expect_arguments(const struct pdb_call *call, size_t least, size_t most, const char *name,
+                         struct pdb_error *err);
+/* Sets call->db. Call it once the arguments have been checked. */
+int pdb_connect(struct pdb_call *call, enum pdb_access access, struct pdb_error *err);
+
+#endif

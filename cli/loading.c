@@ -1,0 +1,200 @@
+#include "cli/loading.h"
+
+#include "cli/messages.h"
+#include "core/buffer.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "store/save.h"
+#include "store/select.h"
+
+#include <string.h>
+#include <time.h>
+
+struct load {
+    struct pdb_db *db;
+    const struct pdb_load_plan *plan;
+    const struct pdb_source *source;
+    struct pdb_pairs settings; /* the pattern's, then the flags' */
+    char digest[PDB_DIGEST_TEXT_BYTES];
+    struct pdb_summary *summary;
+    struct pdb_saver *saver; /* NULL in a dry run */
+    bool store_failed;
+};
+
+static int gather_settings(struct load *load, struct pdb_error *err)
+{
+    const struct pdb_load_plan *plan = load->plan;
+    char *location = pdb_source_location(load->source);
+    const bool matches =
+        !plan->pattern.compiled ||
+        pdb_pattern_match(&plan->pattern, location, load->source->is_folder, &load->settings);
+
+    free(location);
+    pdb_pairs_merge(&load->settings, &plan->settings);
+    return matches ? 0 : pdb_fail(err, "%s: its path does not match --pattern", load->source->path);
+}
+
+static int apply_settings(const struct load *load, struct pdb_run *run, struct pdb_error *err)
+{
+    const struct pdb_strings *promotions = &load->plan->promotions;
+    int rc = 0;
+
+    for (size_t i = 0; i < promotions->count && rc == 0; i++)
+        rc = pdb_run_promote(run, promotions->items[i], err);
+    for (size_t i = 0; i < load->settings.count && rc == 0; i++)
+        rc = pdb_run_set(run, load->settings.items[i].key, load->settings.items[i].value, err);
+    return rc < 0 ? pdb_fail_within(err, "%s", load->source->path) : 0;
+}
+
+/* Where a file has each rank's values, a stated size can only show that some are missing. */
+static int label(const struct load *load, struct pdb_profile *profile, struct pdb_error *err)
+{
+    struct pdb_run *run = &profile->run;
+    const int32_t present = run->ranks;
+
+    pdb_label_by_default(run, load->source, !load->plan->pattern.compiled);
+    if (apply_settings(load, run, err) < 0)
+        return -1;
+    if (!run->per_rank || run->ranks == present)
+        return 0;
+    if (run->ranks < present) {
+        pdb_error_set(err, false, "%s: it holds %d ranks, not %d", load->source->path, present,
+                      run->ranks);
+        pdb_error_hint(err, "If %d counts something else, such as nodes, give it that name.",
+                       run->ranks);
+        return -1;
+    }
+    pdb_profile_incomplete(profile, "it holds only %d of %d ranks", present, run->ranks);
+    return 0;
+}
+
+static int take_block(void *context, const struct pdb_profile *profile,
+                      const struct pdb_block *block, struct pdb_error *err)
+{
+    struct load *load = context;
+    const double ranks = PDB_MAX(profile->run.ranks, (double)load->source->files.count);
+    const double reached = profile->location_count > 0 && profile->metric_count > 0
+                               ? profile->locations[block->first].rank / PDB_MAX(ranks, 1)
+                               : 0;
+
+    pdb_show_progress(load->plan->done + PDB_MIN(reached, 1), load->plan->total,
+                      load->source->path);
+    pdb_summary_add(load->summary, profile, block);
+    load->store_failed = load->saver && pdb_saver_add(load->saver, profile, block, err) < 0;
+    return load->store_failed ? -1 : 0;
+}
+
+/* Leaves run.id at 0 in a dry run, and if another command got there first. */
+static int read_and_save(struct load *load, struct pdb_profile *profile, struct pdb_error *err)
+{
+    const struct pdb_sink sink = {take_block, load};
+
+    if (pdb_source_read(load->source, profile, &sink, err) < 0 || label(load, profile, err) < 0)
+        return -1;
+    pdb_summary_finish(load->summary, profile);
+    profile->run.wall_time = pdb_summary_wall_time(load->summary, profile);
+    if (!load->saver)
+        return 0;
+    profile->run.loaded_at = (int64_t)time(NULL) * 1000000;
+    load->store_failed = pdb_saver_commit(load->saver, profile, load->summary, load->digest,
+                                          &profile->run.id, err) < 0;
+    return load->store_failed ? -1 : 0;
+}
+
+static int load_anew(struct load *load, struct pdb_loaded *loaded, struct pdb_error *err)
+{
+    struct pdb_profile profile = {0};
+    const char *path = load->source->path;
+
+    load->summary = pdb_summary_new();
+    load->saver = load->plan->dry_run ? NULL : pdb_saver_begin(load->db, err);
+    load->store_failed = !load->saver && !load->plan->dry_run;
+    const int rc = load->store_failed ? -1 : read_and_save(load, &profile, err);
+    if (load->store_failed && !strstr(err->message, path))
+        pdb_error_prefix(err, "could not store %s", path);
+    loaded->is_new = rc == 0 && (profile.run.id > 0 || load->plan->dry_run);
+    for (size_t i = 0; i < profile.warnings.count && loaded->is_new; i++)
+        pdb_say("warning", "%s: %s", path, profile.warnings.items[i]);
+    if (loaded->is_new) {
+        pdb_pairs_free(&profile.run.metadata);
+        loaded->run = profile.run;
+        profile.run = (struct pdb_run){0};
+    }
+    pdb_saver_free(load->saver);
+    pdb_summary_free(load->summary);
+    pdb_profile_free(&profile);
+    return rc;
+}
+
+static void add_word(struct pdb_buffer *command, const char *key, const char *value)
+{
+    char *word = pdb_format("%s=%s", key, value);
+    char *quoted = pdb_shell_quote(word);
+
+    pdb_buffer_printf(command, " %s", quoted);
+    free(word);
+    free(quoted);
+}
+
+static int offer_relabelling(const struct load *load, const struct pdb_run *stored,
+                             struct pdb_error *err)
+{
+    struct pdb_pairs has = {0}, wants = {0};
+    struct pdb_buffer changes = {0};
+    struct pdb_run wanted = {.status = stored->status, .origin = stored->origin};
+
+    pdb_pairs_merge(&wanted.metadata, &stored->metadata);
+    const int rc = apply_settings(load, &wanted, err);
+    pdb_run_settings(stored, &has);
+    pdb_run_settings(&wanted, &wants);
+    for (size_t i = 0; i < wants.count; i++) {
+        const char *held = pdb_pairs_get(&has, wants.items[i].key);
+        double a, b;
+        if (!pdb_same(held, wants.items[i].value) &&
+            !(held && pdb_parse_real(held, &a) && pdb_parse_real(wants.items[i].value, &b) &&
+              a == b))
+            add_word(&changes, wants.items[i].key, wants.items[i].value);
+    }
+    if (rc == 0 && changes.length > 0)
+        pdb_say("note", "%s is stored with other labels; to change them, run: pdb-db set %d%s",
+                load->source->path, stored->id, changes.data);
+    pdb_pairs_free(&has);
+    pdb_pairs_free(&wants);
+    pdb_buffer_free(&changes);
+    pdb_run_free(&wanted);
+    return rc;
+}
+
+static int load_unless_known(struct load *load, struct pdb_loaded *loaded, struct pdb_error *err)
+{
+    const char *app = pdb_pairs_get(&load->settings, "app");
+    int32_t known = 0;
+
+    if (pdb_source_digest(load->source, load->digest, err) < 0 ||
+        pdb_store_find_content(load->db, load->digest, app, &known, err) < 0 ||
+        (!known && load_anew(load, loaded, err) < 0))
+        return -1;
+    if (loaded->is_new)
+        return 0;
+    if ((!known && pdb_store_find_content(load->db, load->digest, app, &known, err) < 0) ||
+        pdb_select_run_by_id(load->db, known, &loaded->run, err) < 0)
+        return -1;
+    const int rc = offer_relabelling(load, &loaded->run, err);
+    pdb_pairs_free(&loaded->run.metadata);
+    return rc;
+}
+
+int pdb_load_source(struct pdb_db *db, const struct pdb_load_plan *plan,
+                    const struct pdb_source *source, struct pdb_loaded *loaded,
+                    struct pdb_error *err)
+{
+    struct load load = {.db = db, .plan = plan, .source = source};
+
+    *loaded = (struct pdb_loaded){0};
+    pdb_show_progress(plan->done, plan->total, source->path);
+    const int rc = gather_settings(&load, err) < 0 ? -1 : load_unless_known(&load, loaded, err);
+    if (rc < 0)
+        err->usage = false;
+    pdb_pairs_free(&load.settings);
+    return rc;
+}

@@ -1,0 +1,26 @@
+/* Takes one run from disk to the database. */
+#ifndef PDB_CLI_LOADING_H
+#define PDB_CLI_LOADING_H
+
+#include "loader/labels.h"
+#include "store/db.h"
+
+struct pdb_load_plan {
+    struct pdb_pairs settings; /* from flags; they win over all else */
+    struct pdb_pattern pattern;
+    struct pdb_strings promotions; /* metadata keys that become parameters */
+    bool dry_run;
+    double done, total; /* for the progress bar, in runs */
+};
+
+struct pdb_loaded {
+    struct pdb_run run;
+    bool is_new;
+};
+
+/* Says its warnings itself. The caller frees loaded->run. */
+int pdb_load_source(struct pdb_db *db, const struct pdb_load_plan *plan,
+                    const struct pdb_source *source, struct pdb_loaded *loaded,
+                    struct pdb_error *err);
+
+#endif

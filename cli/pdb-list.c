@@ -1,0 +1,54 @@
+#include "analysis/run_table.h"
+#include "cli/command.h"
+
+#include <inttypes.h>
+
+enum { SHOWN_TO_PEOPLE = 200 };
+
+static int64_t last = -1;
+
+static const struct pdb_option options[] = {
+    {"last", "N", "only the N runs loaded last; 0 is all (default: 200 in text, else all)",
+     .count = &last},
+    {0},
+};
+
+static const struct pdb_command command = {
+    .name = "pdb-list",
+    .summary = "list the stored runs",
+    .usage = "[OPTION]...",
+    .options = options,
+    .examples = "pdb-list\n"
+                "pdb-list --app pflotran --where 'ranks>=16384'\n"
+                "pdb-list --where status=partial --format csv",
+};
+
+static int list(struct pdb_call *call, struct pdb_error *err)
+{
+    struct pdb_listing listing = {.latest = last >= 0          ? last
+                                            : call->for_people ? SHOWN_TO_PEOPLE
+                                                               : 0};
+    struct pdb_runs runs = {0};
+
+    if (pdb_expect_arguments(call, 0, 0, NULL, err) < 0 || pdb_connect(call, PDB_READ, err) < 0)
+        return -1;
+    /* An empty database is an answer here; a selection that finds nothing is still a mistake. */
+    listing.may_be_empty = pdb_selection_is_empty(&call->selection);
+    const int rc = pdb_select_runs(call->db, &call->selection, &listing, &runs, err);
+    if (rc == 0) {
+        struct pdb_table *table = pdb_tabulate_runs(&call->result, &runs, NULL);
+        if (runs.count == 0)
+            pdb_strings_add(&table->notes, "There are no runs yet. Load some with: pdb-load PATH");
+        if (listing.total > (int64_t)runs.count)
+            pdb_strings_printf(&table->notes,
+                               "The last %zu of %" PRId64 " runs; --last 0 lists all.", runs.count,
+                               listing.total);
+    }
+    pdb_runs_free(&runs);
+    return rc;
+}
+
+int main(int argc, char *argv[])
+{
+    return pdb_main(&command, PDB_SELECTS, list, argc, argv);
+}

@@ -1,0 +1,48 @@
+#include "reports/writer.h"
+
+#include "core/text.h"
+#include "reports/terminal.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A spreadsheet would run text that starts like a formula, unless an apostrophe comes first. */
+static void put_field(struct pdb_buffer *out, const char *raw)
+{
+    char *text = pdb_printable(raw, true);
+    const bool quoted = strpbrk(text, ",;\"\n\t") || *text == ' ';
+    double number;
+
+    pdb_buffer_puts(out, quoted ? "\"" : "");
+    if (*text && strchr("=+-@\t", *text) && !pdb_parse_real(text, &number))
+        pdb_buffer_putc(out, '\'');
+    for (const char *at = text; *at; at++)
+        pdb_buffer_add(out, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    pdb_buffer_puts(out, quoted ? "\"" : "");
+    free(text);
+}
+
+static void write_csv(struct pdb_buffer *out, const struct pdb_table *const tables[], size_t count,
+                      const struct pdb_screen *screen)
+{
+    const struct pdb_table *table = tables[0];
+    char number[PDB_NUMBER_BYTES];
+
+    (void)count;
+    (void)screen;
+    for (size_t column = 0; column < table->column_count; column++) {
+        put_field(out, table->columns[column].name);
+        pdb_buffer_putc(out, column + 1 < table->column_count ? ',' : '\n');
+    }
+    for (size_t i = 0; i < table->cell_count; i++) {
+        const struct pdb_cell *cell = &table->cells[i];
+        if (cell->text)
+            put_field(out, cell->text);
+        else if (!isnan(cell->number))
+            pdb_buffer_puts(out, pdb_print_real(cell->number, number));
+        pdb_buffer_putc(out, (i + 1) % table->column_count ? ',' : '\n');
+    }
+}
+
+const struct pdb_writer pdb_csv_writer = {.name = "csv", .one_table = true, .write = write_csv};
