@@ -49,6 +49,7 @@ static _Noreturn void show_help(const struct pdb_command *command, const struct 
     put_lines(&out, "Usage", command->name, command->usage);
     pdb_buffer_puts(&out, "\nOptions:\n");
     put_options(&out, command->options);
+    put_options(&out, command->family_options);
     put_options(&out, shared);
     pdb_help_entry(&out, "--help, --version", "show this help, or the version");
     if (command->more_help)
@@ -59,14 +60,14 @@ static _Noreturn void show_help(const struct pdb_command *command, const struct 
     exit(0);
 }
 
-static const struct pdb_option *find_option(const struct pdb_option *const lists[2],
+static const struct pdb_option *find_option(const struct pdb_option *const lists[3],
                                             const char *word, struct pdb_error *err)
 {
     char *typed = pdb_strndup(word, strcspn(word, "="));
     const struct pdb_option *found = NULL;
     struct pdb_strings known = {0};
 
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 3; i++) {
         for (const struct pdb_option *option = lists[i]; option && option->name; option++) {
             pdb_strings_printf(&known, "--%s", option->name);
             if (!found && pdb_same(known.items[known.count - 1], typed))
@@ -75,9 +76,7 @@ static const struct pdb_option *find_option(const struct pdb_option *const lists
     }
     if (!found) {
         pdb_error_set(err, true, "there is no option \"%s\"", typed);
-        pdb_hint_nearest(err, typed, &known);
-        if (!pdb_starts_with(err->hint, "Did you"))
-            err->hint[0] = '\0';
+        pdb_hint_if_near(err, typed, &known);
     }
     pdb_strings_free(&known);
     free(typed);
@@ -108,7 +107,7 @@ static int take_value(const struct pdb_option *option, const char *value, struct
 int pdb_parse_options(const struct pdb_command *command, const struct pdb_option shared[], int argc,
                       char *const argv[], struct pdb_strings *arguments, struct pdb_error *err)
 {
-    const struct pdb_option *const lists[] = {command->options, shared};
+    const struct pdb_option *const lists[] = {command->options, command->family_options, shared};
     bool ended = false;
 
     for (int i = 1; i < argc; i++) {

@@ -24,9 +24,10 @@ struct pdb_command {
     const char *summary;
     const char *usage; /* what follows the name; a line for each form */
     const struct pdb_option *options;
-    const char *examples;                   /* a line each */
-    void (*more_help)(struct pdb_buffer *); /* may be NULL */
-    bool wraps_a_program;                   /* options end at the first argument */
+    const struct pdb_option *family_options; /* those that it shares with its like; may be NULL */
+    const char *examples;                    /* a line each */
+    void (*more_help)(struct pdb_buffer *);  /* may be NULL */
+    bool wraps_a_program;                    /* options end at the first argument */
 };
 
 /* `shared` follows the command's own options. Prints and exits for --help and --version. */

@@ -129,6 +129,32 @@ int pdb_run_set(struct pdb_run *run, const char *key, const char *value, struct 
     }
 }
 
+static const char *size_text(double size, char buffer[PDB_NUMBER_BYTES])
+{
+    return size > 0 ? pdb_print_real(size, buffer) : NULL;
+}
+
+const char *pdb_run_get(const struct pdb_run *run, const char *key, char buffer[PDB_NUMBER_BYTES])
+{
+    const char *const texts[] = {run->name,
+                                 run->app,
+                                 run->experiment,
+                                 run->machine,
+                                 pdb_status_names[run->status],
+                                 pdb_origin_names[run->origin]};
+    const int32_t sizes[] = {run->nodes, run->ranks, run->threads};
+    const int label = pdb_name_position(label_names, LABEL_COUNT, key);
+
+    if (label == DATE)
+        return run->started_at ? pdb_print_date(run->started_at, buffer) : NULL;
+    if (label >= 0)
+        return label < NODES ? texts[label] : size_text(sizes[label - NODES], buffer);
+    const char *value = pdb_pairs_get(&run->params, key);
+    if (!value && pdb_same(key, "cores"))
+        return size_text((double)run->ranks * PDB_MAX(run->threads, 1), buffer);
+    return value ? value : pdb_pairs_get(&run->metadata, key);
+}
+
 int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err)
 {
     const char *equals = pdb_pairs_get(&run->metadata, spec) ? NULL : strchr(spec, '=');
@@ -155,23 +181,13 @@ int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err
 
 void pdb_run_settings(const struct pdb_run *run, struct pdb_pairs *settings)
 {
-    char date[PDB_DATE_BYTES];
-    const char *const texts[] = {run->name,
-                                 run->app,
-                                 run->experiment,
-                                 run->machine,
-                                 pdb_status_names[run->status],
-                                 pdb_origin_names[run->origin]};
-    const int32_t sizes[] = {run->nodes, run->ranks, run->threads};
+    char buffer[PDB_NUMBER_BYTES];
 
-    for (size_t i = 0; i < PDB_LENGTH(texts); i++)
-        if (texts[i])
-            pdb_pairs_set(settings, label_names[NAME + i], texts[i]);
-    for (size_t i = 0; i < PDB_LENGTH(sizes); i++)
-        if (sizes[i] > 0)
-            pdb_pairs_printf(settings, label_names[NODES + i], "%d", sizes[i]);
-    if (run->started_at)
-        pdb_pairs_set(settings, label_names[DATE], pdb_print_date(run->started_at, date));
+    for (size_t i = 0; i < LABEL_COUNT; i++) {
+        const char *value = pdb_run_get(run, label_names[i], buffer);
+        if (value)
+            pdb_pairs_set(settings, label_names[i], value);
+    }
     pdb_pairs_merge(settings, &run->params);
 }
 

@@ -3,6 +3,7 @@
 #define PDB_CORE_RUN_H
 
 #include "core/strings.h"
+#include "core/text.h"
 
 #include <stdint.h>
 
@@ -26,6 +27,8 @@ int pdb_name_position(const char *const names[], int count, const char *name);
 /* Metadata keys that every format fills where it can. The spelling is TAU's. */
 #define PDB_KEY_EXECUTABLE "Executable"
 #define PDB_KEY_COMMAND "Command Line"
+#define PDB_KEY_CPU "CPU Type"
+#define PDB_KEY_MPI "MPI Library"
 #define PDB_KEY_HOST "Hostname"
 #define PDB_KEY_INCOMPLETE "Incomplete"
 
@@ -55,6 +58,8 @@ struct pdb_runs {
 /* Sets a label (name, app, experiment, machine, status, origin, nodes, ranks, threads, date) or
  * else a parameter. An empty value removes a parameter. */
 int pdb_run_set(struct pdb_run *run, const char *key, const char *value, struct pdb_error *err);
+/* A label, "cores", a parameter or metadata; NULL if the run has none. Sizes use the buffer. */
+const char *pdb_run_get(const struct pdb_run *run, const char *key, char buffer[PDB_NUMBER_BYTES]);
 bool pdb_run_is_label(const char *key);
 /* Copies a metadata value to a parameter. The spec is KEY or NAME=KEY. */
 int pdb_run_promote(struct pdb_run *run, const char *spec, struct pdb_error *err);
@@ -66,7 +71,7 @@ void pdb_runs_free(struct pdb_runs *runs);
 /* The cluster's name as PDB_MACHINE or the scheduler gives it, or NULL. */
 const char *pdb_machine_from_environment(void);
 
-enum { PDB_DATE_BYTES = 32 };
+enum { PDB_DATE_BYTES = PDB_NUMBER_BYTES };
 /* ISO 8601, in UTC. */
 const char *pdb_print_date(int64_t microseconds, char text[PDB_DATE_BYTES]);
 

@@ -79,36 +79,54 @@ static size_t distance(const char *typed, const char *name)
     return n >= 3 && strcasestr(name, typed) ? PDB_MIN(row[m], 2) : row[m];
 }
 
-void pdb_hint_nearest(struct pdb_error *err, const char *typed, const struct pdb_strings *known)
+void pdb_hint_choices(struct pdb_error *err, const struct pdb_strings *known)
 {
-    enum { SHOWN = 5 };
+    enum { SHOWN = 8 };
+    struct pdb_buffer names = {0};
+
+    for (size_t i = 0; i < PDB_MIN(known->count, SHOWN); i++) {
+        pdb_buffer_separate(&names, ", ");
+        pdb_buffer_printf(&names, "\"%.100s\"", known->items[i]);
+    }
+    if (known->count > 0)
+        pdb_error_hint(err, "There %s %s%s.", known->count == 1 ? "is" : "are", names.data,
+                       known->count > SHOWN ? " and more" : "");
+    pdb_buffer_free(&names);
+}
+
+bool pdb_hint_if_near(struct pdb_error *err, const char *typed, const struct pdb_strings *known)
+{
+    enum { SHOWN = 3 };
     size_t *distances = pdb_alloc(known->count, sizeof *distances);
     struct pdb_buffer names = {0};
-    const size_t near = 1 + strlen(typed) / 3;
-    bool any_near = false;
+    size_t near = 1 + strlen(typed) / 3;
 
-    for (size_t i = 0; i < known->count; i++) {
+    for (size_t i = 0; i < known->count; i++)
         distances[i] = distance(typed, known->items[i]);
-        any_near |= distances[i] <= near;
-    }
     for (size_t shown = 0; shown < PDB_MIN(known->count, SHOWN); shown++) {
         size_t best = 0;
         for (size_t i = 1; i < known->count; i++)
             if (distances[i] < distances[best])
                 best = i;
-        if (any_near && distances[best] > near)
+        if (distances[best] > near)
             break;
-        pdb_buffer_separate(&names, any_near ? " or " : ", ");
+        pdb_buffer_separate(&names, " or ");
         pdb_buffer_printf(&names, "\"%.120s\"", known->items[best]);
+        near = PDB_MIN(near, distances[best] + 1);
         distances[best] = SIZE_MAX;
     }
-    if (any_near)
+    const bool found = names.length > 0;
+    if (found)
         pdb_error_hint(err, "Did you mean %s?", names.data);
-    else if (known->count > 0)
-        pdb_error_hint(err, "There %s %s%s.", known->count == 1 ? "is" : "are", names.data,
-                       known->count > SHOWN ? " and more" : "");
     pdb_buffer_free(&names);
     free(distances);
+    return found;
+}
+
+void pdb_hint_nearest(struct pdb_error *err, const char *typed, const struct pdb_strings *known)
+{
+    if (!pdb_hint_if_near(err, typed, known))
+        pdb_hint_choices(err, known);
 }
 
 static struct pdb_pair *find_pair(const struct pdb_pairs *pairs, const char *key)

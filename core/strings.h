@@ -19,7 +19,10 @@ void pdb_strings_add_once(struct pdb_strings *list, const char *text);
 void pdb_strings_sort(struct pdb_strings *list);
 void pdb_strings_free(struct pdb_strings *list);
 
-/* Sets the error's hint to the known names nearest to a mistyped one. */
+/* These set the error's hint: to the first few names; to those near a mistyped one, if any are; to
+ * the near ones or else the first few. */
+void pdb_hint_choices(struct pdb_error *err, const struct pdb_strings *known);
+bool pdb_hint_if_near(struct pdb_error *err, const char *typed, const struct pdb_strings *known);
 void pdb_hint_nearest(struct pdb_error *err, const char *typed, const struct pdb_strings *known);
 
 struct pdb_pair {

@@ -70,6 +70,17 @@ void pdb_table_column(struct pdb_table *table, struct pdb_column column)
     *PDB_APPEND(table->columns, table->column_count) = column;
 }
 
+void pdb_table_rename(struct pdb_table *table, const char *column, const char *name)
+{
+    for (size_t i = 0; name && i < table->column_count; i++) {
+        if (pdb_same(table->columns[i].name, column)) {
+            free((char *)table->columns[i].name);
+            table->columns[i].name = pdb_utf8_dup(name);
+            return;
+        }
+    }
+}
+
 void pdb_table_title(struct pdb_table *table, const char *format, ...)
 {
     char text[2048];

@@ -25,6 +25,7 @@ enum pdb_column_flag {
     PDB_HEADING = 1 << 3,  /* text shows it once, above the rows that share it */
     PDB_IF_SET = 1 << 4,   /* text drops it when every cell is empty */
     PDB_GRADED = 1 << 5,   /* an efficiency: colour it from good to bad */
+    PDB_BRIEF = 1 << 6,    /* three digits of each value, not one scale for the column */
 };
 
 struct pdb_column {
@@ -71,6 +72,8 @@ void pdb_warn(struct pdb_result *result, const char *format, ...) PDB_PRINTF(2, 
 void pdb_result_free(struct pdb_result *result);
 
 void pdb_table_column(struct pdb_table *table, struct pdb_column column);
+/* A new name of NULL changes nothing. */
+void pdb_table_rename(struct pdb_table *table, const char *column, const char *name);
 void pdb_table_title(struct pdb_table *table, const char *format, ...) PDB_PRINTF(2, 3);
 
 /* Cells are added left to right, row after row. NULL and NaN give an empty one. */

@@ -79,6 +79,8 @@ static char *cell_text(const struct pdb_column *column, const struct pdb_cell *c
         return pdb_format("%.1f%%", fabs(value) < 0.0005 ? 0 : 100 * value);
     if (column->kind == PDB_RATIO)
         return pdb_format("%.2f", fabs(value) < 0.005 ? 0 : value);
+    if (column->flags & PDB_BRIEF)
+        range = (struct range){.smallest = fmax(fabs(value), 0.1), .largest = fabs(value)};
     if (column->kind == PDB_REAL)
         return real_text(value, range, decimals_for(range, column->unit));
     return pdb_format("%.15g", value);

@@ -1,0 +1,247 @@
+#include "analysis/costs.h"
+
+#include "core/block.h"
+#include "core/event_name.h"
+#include "core/memory.h"
+#include "mining/describe.h"
+#include "store/read.h"
+
+#include <math.h>
+
+struct adder {
+    double *sums;
+    double weight;
+    enum pdb_combine combine;
+};
+
+static void add_block(void *context, size_t position, uint32_t first, const double values[],
+                      uint32_t count)
+{
+    const struct adder *adder = context;
+
+    (void)position;
+    if (adder->combine != PDB_SUM)
+        pdb_combine_vectors(adder->combine, adder->sums + first, values, count);
+    else
+        for (uint32_t i = 0; i < count; i++)
+            adder->sums[first + i] += adder->weight * values[i];
+}
+
+static enum pdb_combine combine_of(const struct pdb_outline *outline, int32_t metric)
+{
+    return metric >= 0 ? outline->profile.metrics[metric].combine : PDB_SUM;
+}
+
+int pdb_outline_add_vectors(const struct pdb_outline *outline, int32_t metric, enum pdb_plane plane,
+                            const struct pdb_nodes *nodes, double weight, double sums[],
+                            struct pdb_error *err)
+{
+    const struct pdb_vector_query query = {outline->run->id, metric, plane, nodes->items,
+                                           nodes->count};
+    struct adder adder = {.weight = weight, .combine = combine_of(outline, metric)};
+
+    adder.sums = sums;
+    return nodes->count > 0 ? pdb_store_read_vectors(outline->db, &query, add_block, &adder, err)
+                            : 0;
+}
+
+static int spread_over_ranks(struct pdb_outline *outline, const double values[],
+                             struct pdb_spread *spread, struct pdb_error *err)
+{
+    if (outline->run->locations != outline->run->ranks &&
+        pdb_outline_need_locations(outline, err) < 0)
+        return -1;
+    *spread = pdb_spread_of(values, outline->master, (size_t)outline->run->locations);
+    return 0;
+}
+
+/* The event whose outermost call paths are exactly the region's, or PDB_NONE. */
+static uint32_t region_event(const struct pdb_outline *outline)
+{
+    const struct pdb_profile *profile = &outline->profile;
+    const uint32_t first = outline->tops.items[0];
+
+    if (!outline->inside)
+        return outline->tops.count == 1 ? first : PDB_NONE;
+    const uint32_t event = profile->paths[first].event;
+    size_t outermost = 0;
+    for (size_t i = 0; i < outline->tops.count; i++)
+        if (profile->paths[outline->tops.items[i]].event != event ||
+            profile->paths[outline->tops.items[i]].recursive)
+            return PDB_NONE;
+    for (uint32_t path = 0; path < profile->path_count; path++)
+        outermost += profile->paths[path].event == event && !profile->paths[path].recursive;
+    return outermost == outline->tops.count ? event : PDB_NONE;
+}
+
+static int region_maximum(struct pdb_outline *outline, double *max, struct pdb_error *err)
+{
+    const enum pdb_plane plane = outline->inside ? PDB_PATH_INCLUSIVE : PDB_EVENT_INCLUSIVE;
+    const int32_t metric = (int32_t)outline->metric;
+    double *sums = pdb_alloc((size_t)outline->run->locations, sizeof *sums);
+    struct pdb_spread spread = pdb_unmeasured_spread();
+    int rc = pdb_outline_add_vectors(outline, metric, plane, &outline->tops, 1, sums, err);
+
+    if (rc == 0)
+        rc = pdb_outline_add_vectors(outline, metric, plane, &outline->cuts, -1, sums, err);
+    if (rc == 0)
+        rc = spread_over_ranks(outline, sums, &spread, err);
+    *max = spread.master_max;
+    free(sums);
+    return rc;
+}
+
+int pdb_outline_total(struct pdb_outline *outline, bool need_max, double *mean, double *max,
+                      struct pdb_error *err)
+{
+    const struct pdb_total *whole = &pdb_outline_metric(outline)->stated;
+    const struct pdb_cost *costs = outline->inside ? outline->paths : outline->events;
+
+    *mean = outline->scope->exclude_startup ? whole->steady_mean : whole->mean;
+    *max = outline->scope->exclude_startup ? whole->steady_max : whole->max;
+    if (!outline->scope->region)
+        return 0;
+    *mean = 0;
+    *max = NAN;
+    for (size_t i = 0; i < outline->tops.count; i++)
+        *mean += costs[outline->tops.items[i]].inclusive.master_mean;
+    for (size_t i = 0; i < outline->cuts.count; i++)
+        *mean -= costs[outline->cuts.items[i]].inclusive.master_mean;
+    const uint32_t event = region_event(outline);
+    if (outline->cuts.count == 0 && outline->tops.count == 1)
+        *max = costs[outline->tops.items[0]].inclusive.master_max;
+    else if (outline->cuts.count == 0 && event != PDB_NONE)
+        *max = outline->events[event].inclusive.master_max;
+    else if (need_max && outline->run->per_rank)
+        return region_maximum(outline, max, err);
+    return 0;
+}
+
+bool *pdb_outline_events_inside(const struct pdb_outline *outline)
+{
+    const struct pdb_profile *profile = &outline->profile;
+    bool *inside = pdb_alloc(profile->event_count, sizeof *inside);
+
+    for (uint32_t path = 0; outline->inside && path < profile->path_count; path++)
+        inside[profile->paths[path].event] |= outline->inside[path];
+    for (size_t i = 0; !outline->inside && i < outline->tops.count; i++)
+        inside[outline->tops.items[i]] = true;
+    for (uint32_t event = 0; !outline->inside && event < profile->event_count; event++) {
+        inside[event] |= !outline->scope->region;
+        inside[event] &=
+            !(outline->scope->exclude_startup && pdb_event_is_startup(profile->events[event].name));
+    }
+    return inside;
+}
+
+/* Whether the same event is open further out in the region, and so holds this path's time. */
+static bool is_nested(const struct pdb_outline *outline, uint32_t path)
+{
+    const struct pdb_path *paths = outline->profile.paths;
+
+    for (uint32_t up = paths[path].parent;
+         paths[path].recursive && up != PDB_NONE && outline->inside[up]; up = paths[up].parent)
+        if (paths[up].event == paths[path].event)
+            return true;
+    return false;
+}
+
+double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, uint32_t event,
+                                 bool inclusive, struct pdb_error *err)
+{
+    const struct pdb_profile *profile = &outline->profile;
+    double *sums = pdb_alloc((size_t)outline->run->locations, sizeof *sums);
+    struct pdb_nodes nodes = {0};
+    bool some_outside = false;
+
+    for (int32_t i = 0; combine_of(outline, metric) != PDB_SUM && i < outline->run->locations; i++)
+        sums[i] = NAN;
+    for (uint32_t path = 0; outline->inside && path < profile->path_count; path++) {
+        if (profile->paths[path].event != event)
+            continue;
+        some_outside |= !outline->inside[path];
+        if (outline->inside[path] && !(inclusive && is_nested(outline, path)))
+            *PDB_APPEND(nodes.items, nodes.count) = path;
+    }
+    const int plane = (some_outside ? PDB_PATH_EXCLUSIVE : PDB_EVENT_EXCLUSIVE) + inclusive;
+    const int rc = pdb_outline_add_vectors(outline, metric, (enum pdb_plane)plane,
+                                           some_outside ? &nodes : &(struct pdb_nodes){&event, 1},
+                                           1, sums, err);
+    free(nodes.items);
+    if (rc == 0)
+        return sums;
+    free(sums);
+    return NULL;
+}
+
+static void add_spread(struct pdb_spread *into, const struct pdb_spread *more)
+{
+    const struct pdb_spread before = *into;
+
+    *into = pdb_unmeasured_spread();
+    into->sum = before.sum + more->sum;
+    into->mean = before.mean + more->mean;
+    into->master_mean = before.master_mean + more->master_mean;
+}
+
+static int find_extremes(struct pdb_outline *outline, uint32_t event, struct pdb_cost *cost,
+                         struct pdb_error *err)
+{
+    double *values = pdb_outline_event_vector(outline, (int32_t)outline->metric, event, false, err);
+    const int rc = values ? spread_over_ranks(outline, values, &cost->exclusive, err) : -1;
+
+    free(values);
+    return rc;
+}
+
+struct tally {
+    uint32_t inside, outside;
+};
+
+static void add_paths(const struct pdb_outline *outline, struct pdb_cost costs[],
+                      struct tally tallies[])
+{
+    for (uint32_t path = 0; path < outline->profile.path_count; path++) {
+        const uint32_t event = outline->profile.paths[path].event;
+        const struct pdb_cost *more = &outline->paths[path];
+        if (!outline->inside[path]) {
+            tallies[event].outside++;
+        } else if (tallies[event].inside++ == 0) {
+            costs[event] = *more;
+        } else {
+            costs[event].calls += more->calls;
+            costs[event].calls_max = NAN;
+            add_spread(&costs[event].exclusive, &more->exclusive);
+            if (!is_nested(outline, path))
+                add_spread(&costs[event].inclusive, &more->inclusive);
+        }
+    }
+}
+
+struct pdb_cost *pdb_outline_event_costs(struct pdb_outline *outline, bool need_extremes,
+                                         struct pdb_error *err)
+{
+    if (pdb_outline_need_events(outline, err) < 0 ||
+        (outline->scope->exclude_startup && pdb_outline_narrow(outline, err) != 0))
+        return NULL;
+    const uint32_t count = outline->profile.event_count;
+    struct pdb_cost *costs = pdb_alloc(count, sizeof *costs);
+    struct tally *tallies = pdb_alloc(count, sizeof *tallies);
+    bool *inside = pdb_outline_events_inside(outline);
+    int rc = 0;
+
+    if (outline->inside)
+        add_paths(outline, costs, tallies);
+    for (uint32_t event = 0; event < count && rc == 0; event++) {
+        if (inside[event] && tallies[event].outside == 0)
+            costs[event] = outline->events[event];
+        else if (tallies[event].inside > 1 && need_extremes && outline->run->per_rank)
+            rc = find_extremes(outline, event, &costs[event], err);
+    }
+    free(tallies);
+    free(inside);
+    if (rc == 0)
+        return costs;
+    free(costs);
+    return NULL;
+}

@@ -1,0 +1,166 @@
+#include "analysis/measure.h"
+
+#include "analysis/costs.h"
+#include "core/memory.h"
+
+#include <math.h>
+
+void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
+                         const struct pdb_part *part, double weight)
+{
+    uint32_t known = measurement->names.count;
+    const uint32_t number = pdb_index_add_text(&measurement->names, name);
+
+    if (number == known)
+        *PDB_APPEND(measurement->parts, known) =
+            (struct pdb_part){pdb_strdup(part->group), 0, part->overlaps};
+    measurement->parts[number].value += weight * part->value;
+}
+
+double pdb_measurement_part(const struct pdb_measurement *measurement, const char *name)
+{
+    const uint32_t number = pdb_index_find_text(&measurement->names, name);
+    return number == PDB_NONE ? 0 : measurement->parts[number].value;
+}
+
+void pdb_measurement_free(struct pdb_measurement *measurement)
+{
+    for (uint32_t i = 0; i < measurement->names.count; i++)
+        free(measurement->parts[i].group);
+    free(measurement->parts);
+    free(measurement->unit);
+    pdb_index_free(&measurement->names);
+    *measurement = (struct pdb_measurement){0};
+}
+
+/* An upper bound, for an event of which a summary gives only a maximum in each stage. */
+static double sum_of_maxima(const struct pdb_outline *outline, uint32_t event)
+{
+    double sum = 0;
+
+    for (uint32_t path = 0; path < outline->profile.path_count; path++)
+        if (outline->profile.paths[path].event == event &&
+            (!outline->inside || outline->inside[path]))
+            sum += outline->paths[path].inclusive.master_max;
+    return outline->profile.path_count > 0 ? sum : NAN;
+}
+
+static int measure_total(struct pdb_outline *outline, struct pdb_measurement *measurement,
+                         struct pdb_error *err)
+{
+    const enum pdb_stat stat = outline->scope->stat;
+    double mean, max;
+
+    if (pdb_outline_total(outline, stat != PDB_STAT_MEAN, &mean, &max, err) < 0)
+        return -1;
+    const bool use_mean = stat == PDB_STAT_MEAN || (stat == PDB_STAT_USUAL && isnan(max));
+    measurement->total = use_mean ? mean : max;
+    measurement->total_stat = use_mean ? "mean" : "max";
+    if (isnan(measurement->total) && stat != PDB_STAT_MEAN && outline->inside) {
+        const uint32_t event = outline->profile.paths[outline->tops.items[0]].event;
+        bool one_event = true;
+        for (size_t i = 0; i < outline->tops.count; i++)
+            one_event &= outline->profile.paths[outline->tops.items[i]].event == event;
+        measurement->total = one_event ? sum_of_maxima(outline, event) : NAN;
+        measurement->total_stat = "sum of maxima";
+    }
+    if (!isnan(measurement->total))
+        return 0;
+    pdb_error_set(err, false, "run %d does not give the %s of %s over its ranks for %s",
+                  outline->run->id, stat == PDB_STAT_MEAN ? "mean" : "maximum",
+                  pdb_outline_metric(outline)->name,
+                  outline->scope->region ? "that region" : "the whole run");
+    return PDB_LACKING;
+}
+
+/* Of an overlapping event, whatever the source gives. */
+static double part_value(const struct pdb_cost *cost, bool overlaps, enum pdb_stat stat)
+{
+    const bool max = stat == PDB_STAT_MAX;
+    const double own = max ? cost->exclusive.master_max : cost->exclusive.master_mean;
+
+    if (!overlaps || !isnan(own))
+        return own;
+    return max || isnan(cost->inclusive.master_mean) ? cost->inclusive.master_max
+                                                     : cost->inclusive.master_mean;
+}
+
+static int measure_events(struct pdb_outline *outline, enum pdb_grain grain,
+                          struct pdb_measurement *measurement, struct pdb_error *err)
+{
+    const enum pdb_stat stat = outline->scope->stat;
+    struct pdb_cost *costs = pdb_outline_event_costs(outline, stat == PDB_STAT_MAX, err);
+
+    if (!costs || (!outline->run->per_rank && pdb_outline_need_paths(outline, err) < 0)) {
+        free(costs);
+        return -1;
+    }
+    bool *inside = pdb_outline_events_inside(outline);
+    for (uint32_t i = 0; i < outline->profile.event_count; i++) {
+        const struct pdb_event *event = &outline->profile.events[i];
+        struct pdb_part part = {event->group, part_value(&costs[i], event->overlaps, stat),
+                                event->overlaps};
+        if (!inside[i] || (grain == PDB_BY_GROUP && event->overlaps))
+            continue;
+        if (isnan(part.value) && event->overlaps && outline->paths)
+            part.value = sum_of_maxima(outline, i);
+        pdb_measurement_add(measurement, grain == PDB_BY_GROUP ? event->group : event->name, &part,
+                            1);
+    }
+    free(inside);
+    free(costs);
+    return 0;
+}
+
+static int measure_paths(struct pdb_outline *outline, struct pdb_measurement *measurement,
+                         struct pdb_error *err)
+{
+    const struct pdb_profile *profile = &outline->profile;
+
+    if (outline->run->tree != PDB_TREE_FULL) {
+        pdb_error_set(err, false, "run %d has no whole call tree", outline->run->id);
+        return PDB_LACKING;
+    }
+    if (pdb_outline_narrow(outline, err) != 0)
+        return -1;
+    for (uint32_t path = 0; path < profile->path_count; path++) {
+        const struct pdb_event *event = &profile->events[profile->paths[path].event];
+        const struct pdb_part part = {
+            event->group, part_value(&outline->paths[path], event->overlaps, outline->scope->stat),
+            event->overlaps};
+        if (!outline->inside[path] || profile->paths[path].placeholder)
+            continue;
+        char *name = pdb_path_name(profile, path);
+        pdb_measurement_add(measurement, name, &part, 1);
+        free(name);
+    }
+    return 0;
+}
+
+static bool is_wall_time(const struct pdb_scope *scope)
+{
+    return (!scope->metric || pdb_same(scope->metric, PDB_TIME)) && !scope->region &&
+           !scope->exclude_startup && scope->stat != PDB_STAT_MEAN;
+}
+
+int pdb_measure(struct pdb_db *db, const struct pdb_run *run, const struct pdb_scope *scope,
+                enum pdb_grain grain, struct pdb_measurement *measurement, struct pdb_error *err)
+{
+    struct pdb_outline outline;
+
+    if (grain == PDB_WHOLE && is_wall_time(scope) && !isnan(run->wall_time)) {
+        *measurement = (struct pdb_measurement){run->wall_time, "max", pdb_strdup(PDB_SECONDS)};
+        return 0;
+    }
+    *measurement = (struct pdb_measurement){0};
+    int rc = pdb_outline_open(&outline, db, run, scope, err);
+    if (rc == 0) {
+        measurement->unit = pdb_strdup(pdb_outline_metric(&outline)->unit);
+        rc = measure_total(&outline, measurement, err);
+    }
+    if (rc == 0 && grain != PDB_WHOLE)
+        rc = grain == PDB_BY_PATH ? measure_paths(&outline, measurement, err)
+                                  : measure_events(&outline, grain, measurement, err);
+    pdb_outline_free(&outline);
+    return rc;
+}

@@ -1,0 +1,34 @@
+/* A run reduced to numbers that can be set beside another run's. */
+#ifndef PDB_ANALYSIS_MEASURE_H
+#define PDB_ANALYSIS_MEASURE_H
+
+#include "analysis/outline.h"
+
+enum pdb_grain { PDB_WHOLE, PDB_BY_EVENT, PDB_BY_GROUP, PDB_BY_PATH };
+
+struct pdb_part {
+    char *group;
+    double value;  /* per rank */
+    bool overlaps; /* other parts hold it too */
+};
+
+/* Zero is an empty one. */
+struct pdb_measurement {
+    double total;
+    const char *total_stat; /* "max" or "mean"; "sum of maxima" where a summary has neither */
+    char *unit;
+    struct pdb_index names; /* of the parts */
+    struct pdb_part *parts;
+};
+
+/* Returns 0, PDB_LACKING or -1. Free the measurement whatever it returns. */
+int pdb_measure(struct pdb_db *db, const struct pdb_run *run, const struct pdb_scope *scope,
+                enum pdb_grain grain, struct pdb_measurement *measurement, struct pdb_error *err);
+/* Adds to the part of that name, which it creates if need be. */
+void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
+                         const struct pdb_part *part, double weight);
+/* 0 for a part that the run does not have. */
+double pdb_measurement_part(const struct pdb_measurement *measurement, const char *name);
+void pdb_measurement_free(struct pdb_measurement *measurement);
+
+#endif

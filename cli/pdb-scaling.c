@@ -1,0 +1,55 @@
+#include "analysis/scaling.h"
+#include "cli/study_options.h"
+
+static bool by[PDB_BY_PATH + 1];
+static double least_efficiency = 0.8;
+static int64_t top = 12;
+
+static const struct pdb_option options[] = {
+    {"by-event", NULL, "each event's time and its share of the lost efficiency",
+     .flag = &by[PDB_BY_EVENT]},
+    {"by-group", NULL, "the same for mpi, io and the other groups", .flag = &by[PDB_BY_GROUP]},
+    {"by-callpath", NULL, "the same for call paths", .flag = &by[PDB_BY_PATH]},
+    {"top", "N", "how many of those the text shows; 0 is all (default: 12)", .count = &top},
+    {"min-efficiency", "FRACTION", "name the largest size that reaches this (default: 0.8)",
+     .real = &least_efficiency},
+    {0},
+};
+
+static const struct pdb_command command = {
+    .name = "pdb-scaling",
+    .summary = "show how an app scales, and where it loses efficiency",
+    .usage = "--app NAME [OPTION]...",
+    .options = options,
+    .family_options = pdb_study_options,
+    .examples = "pdb-scaling --app pflotran\n"
+                "pdb-scaling --app pflotran --machine jaguar --region flow --by-event\n"
+                "pdb-scaling --app poisson --weak --min-efficiency 0.5 --format csv\n"
+                "pdb-scaling --app lulesh --over threads --where ranks=8",
+};
+
+static int scale(struct pdb_call *call, struct pdb_error *err)
+{
+    struct pdb_study study;
+
+    if (pdb_expect_arguments(call, 0, 0, NULL, err) < 0) {
+        pdb_error_hint(err, "An app is named by --app.");
+        return -1;
+    }
+    if (!(least_efficiency > 0 && least_efficiency <= 2))
+        return pdb_fail_usage(err, "--min-efficiency is a fraction, such as 0.75 for 75%%");
+    int rc = pdb_open_study(call, &study, err);
+    if (rc == 0)
+        rc = pdb_tabulate_scaling(&study, least_efficiency, &call->result, err);
+    for (int grain = PDB_BY_EVENT; grain <= PDB_BY_PATH && rc == 0; grain++)
+        if (by[grain])
+            rc = pdb_tabulate_breakdown(&study, (enum pdb_grain)grain,
+                                        top > 0 ? (size_t)top : INT32_MAX, &call->result, err);
+    pdb_study_free(&study);
+    return rc;
+}
+
+int main(int argc, char *argv[])
+{
+    return pdb_main(&command, PDB_SELECTS | PDB_MEASURES, scale, argc, argv);
+}

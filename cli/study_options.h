@@ -1,0 +1,14 @@
+/* The options of the commands that follow runs across sizes. */
+#ifndef PDB_CLI_STUDY_OPTIONS_H
+#define PDB_CLI_STUDY_OPTIONS_H
+
+#include "analysis/study.h"
+#include "cli/command.h"
+
+extern const struct pdb_option pdb_study_options[];
+
+/* Connects, and opens the study that those options and the selection describe. Free it whatever
+ * this returns. */
+int pdb_open_study(struct pdb_call *call, struct pdb_study *study, struct pdb_error *err);
+
+#endif

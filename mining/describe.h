@@ -1,0 +1,23 @@
+/* Plain descriptions of an array. NaN is "not measured" and is passed over. */
+#ifndef PDB_MINING_DESCRIBE_H
+#define PDB_MINING_DESCRIBE_H
+
+#include "core/profile.h"
+
+/* The measured values, rising. The caller frees them. */
+double *pdb_sorted_copy(const double values[], size_t count, size_t *measured);
+/* Interpolated between neighbours; NaN of nothing. */
+double pdb_quantile(const double sorted[], size_t count, double fraction);
+double pdb_median(const double values[], size_t count);
+/* `master` marks each rank's master thread; NULL marks all. */
+struct pdb_spread pdb_spread_of(const double values[], const bool master[], size_t count);
+
+struct pdb_bin {
+    double from, to;
+    size_t count;
+};
+
+/* Equal bins between the extremes. Returns how many it used: one if all values are the same. */
+size_t pdb_histogram(const double sorted[], size_t count, struct pdb_bin bins[], size_t most_bins);
+
+#endif
