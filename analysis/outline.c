@@ -16,6 +16,9 @@ static int find_metric(struct pdb_outline *outline, struct pdb_error *err)
     for (uint32_t i = 0; i < profile->metric_count && outline->metric == PDB_NONE; i++)
         if (pdb_same(profile->metrics[i].source_name, name))
             outline->metric = i;
+    if (outline->metric == PDB_NONE && !outline->scope->metric && outline->scope->any_metric &&
+        profile->metric_count > 0)
+        outline->metric = 0;
     if (outline->metric != PDB_NONE)
         return 0;
     for (uint32_t i = 0; i < profile->metric_count; i++)

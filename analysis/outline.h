@@ -17,6 +17,7 @@ struct pdb_scope {
     const char *region; /* a glob of event names; "a => b" is b anywhere below a */
     enum pdb_stat stat;
     bool exclude_startup;
+    bool any_metric; /* if none is named and the run has no clock, its first will do */
 };
 
 /* Beside 0 and -1: the run lacks what was asked for, and err says what. */

@@ -343,7 +343,7 @@ static int finish(struct reader *reader, uint64_t last_line, struct pdb_error *e
                                last_line, lacks[reader->section]);
     for (uint32_t i = 0; i < reader->event_count; i++)
         state(profile, PDB_EVENT_EXCLUSIVE, i, &reader->events[i], !profile->events[i].overlaps);
-    profile->run.tree = profile->path_count > 0 ? PDB_TREE_FRAGMENTS : PDB_TREE_NONE;
+    profile->run.tree = profile->path_count > 0 ? PDB_TREE_FULL : PDB_TREE_NONE;
     return 0;
 }
 

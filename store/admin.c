@@ -72,9 +72,12 @@ int pdb_store_backup(struct pdb_db *db, const char *path, struct pdb_error *err)
         return pdb_fail(err, "%s exists already, and a backup replaces nothing", path);
 
     char *draft = pdb_format("%s.unfinished-%ld", path, (long)getpid());
-    const char *const arguments[] = {"--format=custom",       "--compress=1", "--schema=perfdb",
-                                     "--schema=perfdb_store", "--file",       draft,
-                                     NULL};
+    /* The server that it is restored on may not have lz4. */
+    const char *const portable =
+        PQserverVersion(db->connection) >= 140000 ? "--no-toast-compression" : NULL;
+    const char *const arguments[] = {
+        "--format=custom", "--compress=1", "--schema=perfdb", "--schema=perfdb_store",
+        "--file",          draft,          portable,          NULL};
     int rc = run_client(db, "pg_dump", arguments, err);
     if (rc == 0 && rename(draft, path) < 0)
         rc = pdb_fail(err, "%s", strerror(errno));
@@ -123,5 +126,5 @@ int pdb_store_restore(struct pdb_db *db, const char *path, struct pdb_error *err
         return -1;
     if (run_client(db, "pg_restore", arguments, err) < 0)
         return pdb_fail_within(err, "could not restore %s", path);
-    return pdb_schema_migrate(db, err);
+    return pdb_schema_migrate(db, err) < 0 ? -1 : pdb_schema_choose_storage(db, err);
 }

@@ -25,10 +25,13 @@ enum {
     HOST_BYTES = 256,
 };
 
-/* mmap, because systemd removes a user's shared memory objects when they log out. */
+/* The log is kept small for home folders with a quota. mmap, because systemd removes a user's
+ * shared memory objects when they log out. */
 static const char settings[] = "ALTER SYSTEM SET jit = off\n"
                                "ALTER SYSTEM SET wal_level = minimal\n"
                                "ALTER SYSTEM SET max_wal_senders = 0\n"
+                               "ALTER SYSTEM SET max_wal_size = '256MB'\n"
+                               "ALTER SYSTEM SET checkpoint_warning = 0\n"
                                "ALTER SYSTEM SET wal_buffers = '16MB'\n"
                                "ALTER SYSTEM SET work_mem = '32MB'\n"
                                "ALTER SYSTEM SET random_page_cost = 1.5\n"
@@ -90,7 +93,8 @@ static bool command_contains(pid_t pid, const char *text)
 pid_t pdb_cluster_server(const struct pdb_cluster *cluster)
 {
     const pid_t pid = leading_number(cluster->data, "postmaster.pid");
-    return is_alive(pid) && command_contains(pid, "postgres") && command_contains(pid, cluster->data)
+    return is_alive(pid) && command_contains(pid, "postgres") &&
+                   command_contains(pid, cluster->data)
                ? pid
                : 0;
 }
@@ -212,9 +216,20 @@ static pid_t launch(const struct pdb_cluster *cluster, int log, struct pdb_error
 
     if (!postgres)
         return -1;
-    const char *const argv[] = {postgres, "-D", cluster->data, "-k", cluster->socket_folder,
-                                "-p", "5432", "-c", "listen_addresses=", "-c",
-                                "unix_socket_permissions=0700", "-c", "cluster_name=perfdb", NULL};
+    const char *const argv[] = {postgres,
+                                "-D",
+                                cluster->data,
+                                "-k",
+                                cluster->socket_folder,
+                                "-p",
+                                "5432",
+                                "-c",
+                                "listen_addresses=",
+                                "-c",
+                                "unix_socket_permissions=0700",
+                                "-c",
+                                "cluster_name=perfdb",
+                                NULL};
     struct pdb_child child = service(cluster, argv);
 
     child.output = log;

@@ -44,6 +44,11 @@ int pdb_schema_check_known(int32_t version, struct pdb_error *err)
     return -1;
 }
 
+int pdb_schema_choose_storage(struct pdb_db *db, struct pdb_error *err)
+{
+    return pdb_execute(db, pdb_embedded_text("sql/storage.sql"), err);
+}
+
 static int apply_migrations(struct pdb_db *db, struct pdb_error *err)
 {
     struct pdb_statement update = {0};
@@ -58,7 +63,8 @@ static int apply_migrations(struct pdb_db *db, struct pdb_error *err)
         if (pdb_starts_with(file->path, MIGRATIONS) && ++number > version &&
             pdb_execute(db, file->text, err) < 0)
             return pdb_fail_within(err, "could not set up the schema");
-    if (pdb_execute(db, pdb_embedded_text("sql/views.sql"), err) < 0)
+    if (pdb_schema_choose_storage(db, err) < 0 ||
+        pdb_execute(db, pdb_embedded_text("sql/views.sql"), err) < 0)
         return pdb_fail_within(err, "could not set up the views");
     pdb_bind_number(&update, number);
     return pdb_run_statement(db, &update, "UPDATE perfdb_store.version SET version = $1", NULL,

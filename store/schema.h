@@ -12,6 +12,8 @@ int32_t pdb_schema_latest(void);
 int pdb_schema_version(struct pdb_db *db, int32_t *version, struct pdb_error *err);
 /* Fails for a version newer than this build. */
 int pdb_schema_check_known(int32_t version, struct pdb_error *err);
+/* Uses the best compression that this server has. */
+int pdb_schema_choose_storage(struct pdb_db *db, struct pdb_error *err);
 /* In one transaction; safe when several commands do it at once. */
 int pdb_schema_migrate(struct pdb_db *db, struct pdb_error *err);
 

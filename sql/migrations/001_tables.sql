@@ -120,11 +120,6 @@ CREATE TABLE perfdb_store.blocks (
     counts integer[],
     PRIMARY KEY (run_id, metric_no, is_path, node_no, first_location)
 );
--- Noisy doubles do not compress, and trying makes loading three times slower.
-ALTER TABLE perfdb_store.blocks
-    ALTER exclusive SET STORAGE EXTERNAL,
-    ALTER inclusive SET STORAGE EXTERNAL,
-    ALTER counts SET STORAGE EXTERNAL;
 
 CREATE TABLE perfdb_store.topologies (
     run_id integer NOT NULL,
