@@ -1,0 +1,18 @@
+# `make test` runs the unit tests, then the programs against a throwaway PostgreSQL.
+# PYTEST_FLAGS narrows the latter: make test PYTEST_FLAGS='-k petsc'
+
+PYTEST ?= $(firstword $(shell command -v pytest-3 || command -v pytest) pytest)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*.c))
+
+.PHONY: test test-programs lint
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
+	$(call link,$(shell $(PKG_CONFIG) --libs cmocka))
+
+test-programs: all $(SAMPLE_MODEL) $(UNIT_TESTS)
+
+test: test-programs
+	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTEST) -q -n 2 tests $(PYTEST_FLAGS)
+
+lint:
+	@scripts/lint.sh $(SOURCE_FLAGS)
