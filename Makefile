@@ -76,9 +76,13 @@ $(BUILD)/bin/%: $(BUILD)/obj/cli/%.o $(LIBRARY)
 $(SAMPLE_MODEL): $(call objects,$(wildcard sample-data/pflotran/*.c)) $(LIBRARY)
 	$(link)
 
-$(BUILD)/man/%: docs/man/%.scd scripts/manual.sh $(COMMANDS)
+$(BUILD)/man/%.1: docs/man/%.1.scd scripts/manual.sh $(BUILD)/bin/%
 	@mkdir -p $(@D)
 	@scripts/manual.sh $< $(BUILD)/bin >$@
+
+$(BUILD)/man/%: docs/man/%.scd
+	@mkdir -p $(@D)
+	@scdoc <$< >$@
 
 deps:
 	scripts/install-packages.sh

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.client import CORPUS, Client, clean_environment
+from support.client import BUILD, CORPUS, Client, clean_environment
 from support.pdbp import write_pdbp
 
 NUMBERS = itertools.count()
@@ -78,3 +78,15 @@ def corpus():
     if not (CORPUS / "expected.tsv").exists():
         pytest.skip("no corpus: set PDB_CORPUS")
     return CORPUS
+
+
+@pytest.fixture(scope="session")
+def sample(server, tmp_path_factory):
+    """A client of the modelled PFLOTRAN study, for tests that change nothing."""
+    folder = tmp_path_factory.mktemp("sample")
+    client = server.database(folder)
+    client.run(BUILD / "sample/pflotran-model", "--largest", 65536, folder)
+    client.load(folder)
+    for path in folder.glob("*.pdbp"):
+        path.unlink()
+    return client

@@ -12,7 +12,7 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 test-programs: all $(SAMPLE_MODEL) $(UNIT_TESTS)
 
 test: test-programs
-	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTEST) -q -n 2 tests $(PYTEST_FLAGS)
+	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTEST) -q -n 2 --dist loadfile tests $(PYTEST_FLAGS)
 
 lint:
 	@scripts/lint.sh $(SOURCE_FLAGS)

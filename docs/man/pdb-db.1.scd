@@ -1,0 +1,8 @@
+# DESCRIPTION
+
+Starts, stops, backs up and restores the database, and relabels or removes
+runs. No set-up is needed: the first command that needs the private database
+creates and starts it.
+
+*set* and *remove* act on the runs that are named, or on a selection, and change
+all of them or none.

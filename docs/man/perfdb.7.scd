@@ -1,0 +1,46 @@
+perfdb(7) "PerfDB"
+
+# NAME
+
+perfdb - a performance database for parallel programs
+
+# DESCRIPTION
+
+PerfDB keeps profiles of many runs in PostgreSQL and says how an application
+scales. This page covers what its commands share.
+
+# THE DATABASE
+
+A command uses the first of these:
+
+. the server that *--db* names, as a libpq connection string or URL;
+. the one that *PDB_DB* names;
+. the private database in *PDB_HOME*, if that is set;
+. the one that *PGHOST*, *PGDATABASE* or *PGSERVICE* choose;
+. the private database in _~/.local/share/perfdb_ (root: _/var/lib/perfdb_).
+
+The private database listens on a Unix socket that only its owner can reach.
+*PDB_PG_BIN* names the folder of PostgreSQL's programs if they are not found.
+
+# SELECTING RUNS
+
+*--app*, *--experiment* and *--machine* select by label. *--where* takes
+conditions on labels, sizes, parameters and metadata, joined by "and" or a
+comma. The comparisons are =, !=, <, <=, >, >= and ~ (a glob), and "a|b" lists
+alternatives. A selection that finds nothing is an error.
+
+# OUTPUT
+
+*--format text* and *markdown* are for people and may change. *csv* prints the
+first table, or the one that *--table* names. *json* is one object that maps
+each table's name to its rows. Both have full precision, and give efficiencies
+as fractions. *NO_COLOR* turns colour off, and *COLUMNS* sets the width.
+
+# EXIT STATUS
+
+0 when done, 1 on failure, 2 for wrong usage, 3 when a gate has tripped.
+
+# SEE ALSO
+
+*pdb-load*(1), *pdb-list*(1), *pdb-show*(1), *pdb-scaling*(1), *pdb-sql*(1),
+*pdb-db*(1)

@@ -1,0 +1,14 @@
+#!/bin/sh
+# Runs every linter and type checker. The arguments are the compiler's flags; `make lint` gives them.
+set -eu
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+scripts/check-layers.sh
+files '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 flake8 --max-line-length 100
+files '*.py' ':!tests' | xargs -0 -r mypy --strict --cache-dir /dev/null
+files '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -fno-caret-diagnostics "$@"

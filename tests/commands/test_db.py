@@ -1,0 +1,47 @@
+from support.client import column
+from support.planted import random_profile, timed
+
+EVERYTHING = "SELECT * FROM event_values ORDER BY run_id, metric, event, rank, thread"
+
+
+def test_set_changes_labels_and_parameters(pdb, store):
+    first, _ = store(timed({"main": 1}, 2, params={"old": 1}, metadata={"pc": "ilu"}),
+                     timed({"main": 2}, 2))
+    pdb.run("pdb-db", "set", first, "machine=x", "--dry-run")
+    pdb.run("pdb-db", "set", first, "status=excluded", "n=5", "old=", "--param-from", "pc")
+    assert pdb.sql("SELECT machine, status, params FROM runs ORDER BY run_id") == [
+        {"machine": "unknown", "status": "excluded", "params": {"n": 5, "pc": "ilu"}},
+        {"machine": "unknown", "status": "ok", "params": {}}]
+    assert pdb.run("pdb-db", "set", first, "status=bad", status=None).returncode != 0
+
+
+def test_remove_takes_every_part_of_only_those_runs(pdb, store):
+    store(random_profile(0), app="gone")
+    (kept,) = store(random_profile(1), app="kept")
+    pdb.error("pdb-db", "remove", status=2)
+    pdb.run("pdb-db", "remove", "--app", "kept", "--dry-run")
+    pdb.run("pdb-db", "remove", "--app", "gone")
+    for table in ("runs", "blocks", "stats", "events", "paths", "location_blocks"):
+        assert column(pdb.sql(f"SELECT DISTINCT run_id FROM perfdb_store.{table}"),
+                      "run_id") == [kept]
+
+
+def test_a_backup_restores_everything(pdb, store, server, tmp_path):
+    store(random_profile(0), random_profile(1))
+    pdb.run("pdb-db", "backup", "all.dump")
+    assert "all.dump" in pdb.error("pdb-db", "backup", "all.dump")
+    assert pdb.error("pdb-db", "restore", "all.dump")
+    other = server.database(tmp_path)
+    other.run("pdb-db", "restore", "all.dump")
+    assert other.sql(EVERYTHING) == pdb.sql(EVERYTHING)
+    assert other.load("stored", "--app", "again")[0]["run_id"] == 3
+
+
+def test_reading_does_not_set_up_someone_elses_database(pdb):
+    assert "does not hold PerfDB" in pdb.error("pdb-list")
+
+
+def test_no_message_shows_a_password(pdb, tmp_path):
+    for conninfo in (f"host={tmp_path} password=hunter2", "postgresql://a:hunter2@[/x"):
+        done = pdb.run("pdb-list", "--db", conninfo, status=None)
+        assert done.returncode != 0 and "hunter2" not in done.stderr
