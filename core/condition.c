@@ -62,7 +62,9 @@ int pdb_conditions_parse(struct pdb_conditions *conditions, const char *text, st
         const char *sign = at + strcspn(at, SIGN_BYTES);
         const size_t sign_length = strspn(sign, SIGN_BYTES);
         char *typed = pdb_strndup(sign, sign_length);
-        int comparison = pdb_same(typed, "==") ? PDB_EQUAL : pdb_same(typed, "<>") ? PDB_UNEQUAL : -1;
+        int comparison = pdb_same(typed, "==")   ? PDB_EQUAL
+                         : pdb_same(typed, "<>") ? PDB_UNEQUAL
+                                                 : -1;
         for (int i = 0; i < PDB_COMPARISON_COUNT; i++)
             comparison = pdb_same(typed, pdb_comparison_signs[i]) ? i : comparison;
         free(typed);

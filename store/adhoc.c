@@ -51,7 +51,8 @@ static void add_rows(struct pdb_table *table, const PGresult *rows)
         add_column(table, rows, column);
     for (int row = 0; row < PQntuples(rows); row++) {
         for (int column = 0; column < PQnfields(rows); column++) {
-            const char *text = PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column);
+            const char *text =
+                PQgetisnull(rows, row, column) ? NULL : PQgetvalue(rows, row, column);
             if (text && table->columns[column].kind == PDB_REAL)
                 pdb_put_number(table, strtod(text, NULL));
             else if (text && PQftype(rows, column) == PDB_TYPE_BOOL)
@@ -104,7 +105,8 @@ static int gather_results(struct pdb_db *db, const char *sql, struct pdb_result 
         else if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)
             rc = describe_failure(db, rows, sql, err);
         else if (table->cell_count > MOST_CELLS)
-            rc = pdb_fail(err, "the answer has more than %d values, which is the limit", MOST_CELLS);
+            rc =
+                pdb_fail(err, "the answer has more than %d values, which is the limit", MOST_CELLS);
         if (rc < 0) {
             PQclear(rows);
             return -1;

@@ -91,9 +91,10 @@ static int find_folder(struct pdb_cluster *cluster, struct pdb_error *err)
     const bool fits = length <= LONGEST_SOCKET_FOLDER && !strpbrk(cluster->folder, ",\"") &&
                       cluster->folder[length - 1] != ' ';
     cluster->data = pdb_format("%s/data", cluster->folder);
-    cluster->socket_folder = fits ? pdb_strdup(cluster->folder)
-                                  : pdb_format("/tmp/perfdb-%ju-%016" PRIx64, (uintmax_t)cluster->uid,
-                                               pdb_hash(cluster->folder, length, status.st_ino));
+    cluster->socket_folder =
+        fits ? pdb_strdup(cluster->folder)
+             : pdb_format("/tmp/perfdb-%ju-%016" PRIx64, (uintmax_t)cluster->uid,
+                          pdb_hash(cluster->folder, length, status.st_ino));
     cluster->conninfo = conninfo_for(cluster->socket_folder);
     return 0;
 }

@@ -54,7 +54,8 @@ static int connect_to(struct pdb_db *db, const char *conninfo, struct pdb_error 
 
     if (!is_well_formed(conninfo)) {
         pdb_error_set(err, true, "the database's connection string cannot be read");
-        pdb_error_hint(err, "Write it as postgresql://USER@HOST/NAME or \"host=HOST dbname=NAME\".");
+        pdb_error_hint(err,
+                       "Write it as postgresql://USER@HOST/NAME or \"host=HOST dbname=NAME\".");
         return -1;
     }
     PQfinish(db->connection);
@@ -80,8 +81,8 @@ static int connect_privately(struct pdb_db *db, struct pdb_error *err)
     struct pdb_cluster cluster;
     int rc = pdb_cluster_locate(&cluster, err);
 
-    if (rc == 0 && (!pdb_cluster_is_reachable(&cluster) ||
-                    connect_to(db, cluster.conninfo, err) < 0)) {
+    if (rc == 0 &&
+        (!pdb_cluster_is_reachable(&cluster) || connect_to(db, cluster.conninfo, err) < 0)) {
         rc = pdb_cluster_start(&cluster, false, err);
         if (rc == 0)
             rc = connect_to(db, cluster.conninfo, err);

@@ -128,8 +128,9 @@ static int compare(struct pdb_statement *statement, const struct column *column,
     const enum pdb_comparison comparison = condition->comparison;
     const char *sign = comparison == PDB_UNEQUAL ? "=" : pdb_comparison_signs[comparison];
     const int key = column ? 0 : pdb_bind(statement, condition->key);
-    char *subject = column ? pdb_strdup(column->sql)
-                           : pdb_format("coalesce(params ->> $%d::text, metadata ->> $%d::text)", key, key);
+    char *subject =
+        column ? pdb_strdup(column->sql)
+               : pdb_format("coalesce(params ->> $%d::text, metadata ->> $%d::text)", key, key);
     struct pdb_buffer *sql = &statement->sql;
     double number;
     const bool numeric = pdb_parse_real(value, &number);

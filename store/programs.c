@@ -101,8 +101,9 @@ char *pdb_find_program(const char *name, int32_t oldest, int32_t newest, struct 
 
 static bool become_service(const struct pdb_child *child)
 {
-    static const char *const misleading[] = {"PGDATA",   "PGPORT", "PGOPTIONS",  "PGTZ",
-                                             "PGDATESTYLE", "LANG",   "LD_PRELOAD", "PGCLIENTENCODING"};
+    static const char *const misleading[] = {"PGDATA",     "PGPORT",          "PGOPTIONS",
+                                             "PGTZ",       "PGDATESTYLE",     "LANG",
+                                             "LD_PRELOAD", "PGCLIENTENCODING"};
     sigset_t none;
 
     for (size_t i = 0; i < PDB_LENGTH(misleading); i++)

@@ -62,8 +62,7 @@ int pdb_saver_add(struct pdb_saver *saver, const struct pdb_profile *profile,
 }
 
 static int publish(const struct pdb_saver *saver, const struct pdb_profile *profile,
-                   double wall_time, const char *digest, double *run_id,
-                   struct pdb_error *err)
+                   double wall_time, const char *digest, double *run_id, struct pdb_error *err)
 {
     const struct pdb_run *run = &profile->run;
     struct pdb_statement statement = {0};
@@ -100,7 +99,8 @@ int pdb_saver_commit(struct pdb_saver *saver, const struct pdb_profile *profile,
     pdb_copy_locations(&saver->copy, saver->run_id, profile, saver->bounds, saver->bound_count);
     pdb_copy_definitions(&saver->copy, saver->run_id, profile, summary);
     if (pdb_copy_end(&saver->copy, err) < 0 ||
-        publish(saver, profile, pdb_summary_wall_time(summary, profile), digest, &published, err) < 0)
+        publish(saver, profile, pdb_summary_wall_time(summary, profile), digest, &published, err) <
+            0)
         return -1;
     *run_id = isnan(published) ? 0 : saver->run_id;
     if (*run_id == 0)

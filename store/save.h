@@ -17,8 +17,8 @@ int pdb_saver_add(struct pdb_saver *saver, const struct pdb_profile *profile,
                   const struct pdb_block *block, struct pdb_error *err);
 /* Sets *run_id; to 0 if another command has stored the same content in the meantime. */
 int pdb_saver_commit(struct pdb_saver *saver, const struct pdb_profile *profile,
-                     const struct pdb_summary *summary, const char *digest,
-                     int32_t *run_id, struct pdb_error *err);
+                     const struct pdb_summary *summary, const char *digest, int32_t *run_id,
+                     struct pdb_error *err);
 /* Undoes everything that was not committed. */
 void pdb_saver_free(struct pdb_saver *saver);
 

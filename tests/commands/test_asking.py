@@ -24,7 +24,7 @@ def test_conditions_select_runs(pdb, store):
         assert column(pdb.tables("pdb-list", "--where", condition)["runs"], "run_id") == ids
     assert '"size"' in pdb.error("pdb-list", "--where", "szie>1")
     assert '"app"' in pdb.error("pdb-list", "--app", "apq")
-    assert pdb.error("pdb-list", "--where", "solver=x' OR ''='")
+    assert pdb.error("pdb-list", "--where", "solver=x'; --")
     assert pdb.error("pdb-list", "--where", "size", status=2)
 
 

@@ -43,7 +43,7 @@ def test_hostile_names_stay_text(pdb, store):
     markdown = pdb.run("pdb-show", run, "--format", "markdown").stdout
     assert not re.search(r"(?<!\\)<script", markdown) and "a\\|b" in markdown
     rows = list(csv.reader(io.StringIO(pdb.run("pdb-show", run, "--format", "csv").stdout)))
-    assert [row[0] for row in rows[1:]] == ["'" + names[0], *names[1:]]
+    assert [row[0] for row in rows[1:]] == ["'" + names[0], "\\x1b[2Jx", *names[2:]]
 
 
 def test_csv_has_full_precision_and_any_table(pdb, store):

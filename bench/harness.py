@@ -1,0 +1,57 @@
+"""A throwaway database, a stopwatch and the lines of the result."""
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+class Bench:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.build, self.folder = build.resolve(), folder
+        self.environment = {key: value for key, value in os.environ.items()
+                            if not key.startswith(("PG", "PDB_DB"))}
+        self.environment.update(PDB_HOME=str(folder / "home"),
+                                PATH=f"{self.build / 'bin'}:{os.environ['PATH']}")
+
+    def run(self, *words: object) -> Timing:
+        start = time.perf_counter()
+        with subprocess.Popen([str(word) for word in words], env=self.environment, text=True,
+                              cwd=self.folder, stdout=subprocess.PIPE) as process:
+            output = process.stdout.read() if process.stdout else ""
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            raise SystemExit(f"failed: {words}")
+        return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+
+    def median(self, *words: object, times: int = 5) -> Timing:
+        return middle([self.run(*words) for _ in range(times)])
+
+    def table(self, name: str, *words: object) -> list[dict[str, Any]]:
+        return list(json.loads(self.run(*words, "--format", "json").output)[name])
+
+    def number(self, query: str) -> float:
+        return float(next(iter(self.table("rows", "pdb-sql", query)[0].values())))
+
+
+def middle(timings: list[Timing]) -> Timing:
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def report(what: str, value: float, unit: str, most: float | None = None,
+           least: float | None = None) -> None:
+    target = ""
+    if most is not None:
+        target = f"at most {most:g}: {'met' if value <= most else 'MISSED'}"
+    if least is not None:
+        target = f"at least {least:g}: {'met' if value >= least else 'MISSED'}"
+    print(f"  {what:<58}{value:>9.4g} {unit:<6}{target}", flush=True)

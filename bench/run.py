@@ -1,0 +1,27 @@
+"""Usage: run.py BUILD [BENCHMARK]..."""
+import sys
+import tempfile
+from pathlib import Path
+
+import load
+from harness import Bench
+
+BENCHMARKS = {"load": load.measure}
+
+
+def main() -> None:
+    for name in sys.argv[2:] or BENCHMARKS:
+        if name not in BENCHMARKS:
+            raise SystemExit(f"the benchmarks are: {', '.join(BENCHMARKS)}")
+        with tempfile.TemporaryDirectory(prefix="perfdb-bench-") as folder:
+            Path(folder).chmod(0o755)
+            bench = Bench(Path(sys.argv[1]), Path(folder))
+            try:
+                bench.run("pdb-db", "start")
+                BENCHMARKS[name](bench)
+            finally:
+                bench.run("pdb-db", "stop")
+
+
+if __name__ == "__main__":
+    main()
