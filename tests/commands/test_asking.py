@@ -75,7 +75,8 @@ def example(pdb, name):
 
 @pytest.mark.parametrize("name, field, value", [
     ("apps", "runs", 2), ("core-hours", "core_hours", 20 / 3600), ("fastest", "wall_time", 4),
-    ("repetitions", "median", 5), ("mpi-share", "mpi_share", 0.25), ("by-parameter", "best_time", 4),
+    ("repetitions", "median", 5), ("mpi-share", "mpi_share", 0.25),
+    ("by-parameter", "best_time", 4),
     ("event-across-runs", "excl_max", 4), ("top-events", "share", 0.75), ("imbalance", "excess", 1),
     ("callers", "callpath", "main => a"), ("slowest-ranks", "rank", 1), ("hosts", "host", "n1"),
 ])

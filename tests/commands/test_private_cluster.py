@@ -81,7 +81,8 @@ def test_an_ordinary_user_gets_one_in_their_home(private):
 
 def test_installed_programs_need_no_checkout(private):
     stage = private.folder / "stage"
-    private.run("make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={stage}", "PREFIX=/opt/p")
+    private.run("make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={stage}",
+                "PREFIX=/opt/p")
     client = private.changed(PATH=f"{stage}/opt/p/bin:/usr/bin:/bin")
     trace = private.folder / "trace"
     client.load(*(write_pdbp(timed({"main": 8 / n}, n), private.folder / f"{n}.pdbp")
