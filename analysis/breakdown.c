@@ -275,6 +275,7 @@ int pdb_tabulate_breakdown(const struct pdb_study *study, enum pdb_grain grain, 
                        scope->stat == PDB_STAT_MAX
                            ? "Maxima are of different ranks, so they do not add up."
                            : "The losses add up to 100% less the whole run's efficiency. " UNCOVERED
-                             " includes the time by which ranks end before the slowest.");
+                             " includes the time by which ranks start later or end sooner than the "
+                             "longest; --exclude-startup often removes it.");
     return rc;
 }

@@ -66,10 +66,17 @@ static int measure_total(struct pdb_outline *outline, struct pdb_measurement *me
     }
     if (!isnan(measurement->total))
         return 0;
+    if (outline->scope->exclude_startup && !outline->scope->region) {
+        pdb_error_set(err, false, "run %d does not say how long MPI_Init took", outline->run->id);
+        pdb_error_hint(err, "Measure a stage instead, with --region.");
+        return PDB_LACKING;
+    }
     pdb_error_set(err, false, "run %d does not give the %s of %s over its ranks for %s",
                   outline->run->id, stat == PDB_STAT_MEAN ? "mean" : "maximum",
                   pdb_outline_metric(outline)->name,
                   outline->scope->region ? "that region" : "the whole run");
+    if (outline->scope->region)
+        pdb_error_hint(err, "The events of a summary overlap: name one of them, or stages.");
     return PDB_LACKING;
 }
 

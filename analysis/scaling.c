@@ -36,7 +36,9 @@ static int require_two_sizes(const struct pdb_study *study, struct pdb_error *er
         pdb_error_detail(
             err, "Its runs form %zu series of one size each, such as \"%s\" and \"%s\".",
             study->curve_count, study->curves[0].series->label, study->curves[1].series->label);
-        pdb_error_hint(err, "Join them with --ignore KEY, or relabel them with pdb-db set.");
+        pdb_error_hint(err,
+                       "Runs of the same size differ in that key. Leave some out with --where, "
+                       "or count them as repetitions with --ignore KEY.");
         return -1;
     }
     if (study->member_count == 1)
@@ -53,14 +55,6 @@ static bool has_repetitions(const struct pdb_study *study)
 {
     for (size_t i = 0; i < study->curve_count; i++)
         if (study->curves[i].point_count < study->curves[i].series->member_count)
-            return true;
-    return false;
-}
-
-static bool has_column(const struct pdb_table *table, const char *name)
-{
-    for (size_t i = 0; i < table->column_count; i++)
-        if (pdb_same(table->columns[i].name, name))
             return true;
     return false;
 }
@@ -88,7 +82,7 @@ static struct pdb_strings add_columns(const struct pdb_study *study, struct pdb_
     for (size_t i = 0; i < study->curve_count; i++) {
         const struct pdb_strings *varying = &study->curves[i].series->varying;
         for (size_t k = 0; k < varying->count; k++) {
-            if (has_column(table, varying->items[k]))
+            if (pdb_table_column_number(table, varying->items[k]) >= 0)
                 continue;
             pdb_strings_add(&keys, varying->items[k]);
             pdb_table_column(table, (struct pdb_column){varying->items[k], PDB_SETTING});
@@ -157,6 +151,7 @@ static void give_title(const struct pdb_study *study, struct pdb_table *table)
 
 struct verdict {
     const struct pdb_point *fastest, *rival, *efficient;
+    bool dips; /* the efficiency is too low somewhere before `efficient` */
 };
 
 /* A rival is a smaller size whose repetitions overlap the fastest one's. */
@@ -171,6 +166,9 @@ static struct verdict judge(const struct pdb_study *study, const struct pdb_curv
         if (efficiency_at(study, curve, &curve->points[i]) >= least_efficiency)
             verdict.efficient = &curve->points[i];
     }
+    for (const struct pdb_point *point = curve->points;
+         verdict.efficient && point < verdict.efficient; point++)
+        verdict.dips |= efficiency_at(study, curve, point) < least_efficiency;
     for (const struct pdb_point *point = verdict.fastest; point-- > curve->points;)
         if (point->time.min <= verdict.fastest->time.max)
             verdict.rival = point;
@@ -189,9 +187,9 @@ static void put_verdict(const struct pdb_study *study, const struct pdb_curve *c
 
     pdb_buffer_printf(&text, "%s: ", curve->series->label);
     if (verdict.fastest) {
-        pdb_buffer_printf(
-            &text, "%s at %.15g %s%s", pdb_same(study->unit, PDB_SECONDS) ? "fastest" : "least",
-            verdict.fastest->size, axis, verdict.fastest == last ? ", the most tried" : "");
+        pdb_buffer_printf(&text, "%s at %s = %.15g%s",
+                          pdb_same(study->unit, PDB_SECONDS) ? "fastest" : "least", axis,
+                          verdict.fastest->size, verdict.fastest == last ? ", the most tried" : "");
         if (verdict.rival)
             pdb_buffer_printf(&text, ", but its runs overlap those at %.15g", verdict.rival->size);
         pdb_buffer_puts(&text, "; ");
@@ -200,8 +198,9 @@ static void put_verdict(const struct pdb_study *study, const struct pdb_curve *c
         pdb_buffer_printf(&text, "no size past the baseline is %g%% efficient.",
                           100 * least_efficiency);
     else
-        pdb_buffer_printf(&text, "the largest size at least %g%% efficient is %.15g.",
-                          100 * least_efficiency, verdict.efficient->size);
+        pdb_buffer_printf(&text, "the largest size at least %g%% efficient is %.15g%s.",
+                          100 * least_efficiency, verdict.efficient->size,
+                          verdict.dips ? ", though a smaller one is not" : "");
     pdb_strings_add(notes, text.data);
     pdb_buffer_free(&text);
 }

@@ -43,6 +43,7 @@ static const struct pdb_column *cost_columns(bool for_people, size_t *count)
         {"calls", PDB_REAL, PDB_IF_SET | PDB_OPTIONAL},
         {"exclusive", PDB_REAL, PDB_IF_SET | PDB_BRIEF},
         {"share", PDB_FRACTION, PDB_IF_SET | PDB_BAR},
+        {"on masters", PDB_REAL, PDB_IF_SET | PDB_BRIEF},
         {"min", PDB_REAL, PDB_IF_SET | PDB_BRIEF | PDB_OPTIONAL},
         {"max", PDB_REAL, PDB_IF_SET | PDB_BRIEF},
         {"inclusive", PDB_REAL, PDB_IF_SET | PDB_BRIEF},
@@ -84,6 +85,9 @@ static void put_cost(struct pdb_table *table, const struct pdb_outline *outline,
         pdb_put_number(table, cost->calls);
         pdb_put_number(table, cost->exclusive.mean);
         pdb_put_number(table, share);
+        pdb_put_number(table, outline->run->locations > outline->run->ranks
+                                  ? cost->exclusive.master_mean
+                                  : NAN);
         pdb_put_number(table, cost->exclusive.min);
         pdb_put_number(table, cost->exclusive.max);
         pdb_put_number(table, cost->inclusive.mean);
@@ -129,6 +133,11 @@ int pdb_show_events(struct pdb_outline *outline, size_t top, bool for_people,
             *PDB_APPEND(order, count) = (struct ranked){
                 i, 0, overlaps, weight_of(&costs[i].exclusive, &costs[i].inclusive)};
         total += inside[i] && !overlaps ? costs[i].exclusive.sum : 0;
+    }
+    if (outline->scope->region && !outline->inside) {
+        pdb_warn(result, "without a whole call tree, what \"%s\" calls cannot be shown",
+                 outline->scope->region);
+        total = NAN;
     }
     pdb_sort(order, count, sizeof *order, compare_ranked);
 
@@ -219,7 +228,7 @@ static size_t walk_tree(struct pdb_table *table, const struct pdb_outline *outli
     size_t *next = NULL, depth = 0, shown = 0; /* at each depth, a position plus one, or 0 */
 
     *PDB_APPEND(next, depth) = family->first_child[outline->profile.path_count];
-    while (depth > 0) {
+    while (depth > 0 && family->order) {
         const size_t at = next[depth - 1];
         if (at == 0) {
             depth--;

@@ -272,5 +272,8 @@ void pdb_study_cells(const struct pdb_study *study, const struct pdb_curve *curv
     pdb_put_text(table, point->members[0].run->machine);
     if (!is_over_ranks(study))
         pdb_put_number(table, point->size);
-    pdb_put_size(table, point->members[0].run->ranks);
+    int32_t ranks = point->members[0].run->ranks;
+    for (size_t i = 1; i < point->member_count; i++)
+        ranks = point->members[i].run->ranks == ranks ? ranks : 0;
+    pdb_put_size(table, ranks);
 }

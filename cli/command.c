@@ -75,6 +75,9 @@ static int print_result(const struct pdb_call *call, const struct pdb_writer *wr
     int rc = pdb_write_result(&out, &call->result, writer, call->table, &screen, err);
 
     pdb_clear_progress();
+    if (call->asked_for_more && writer->one_table && !call->table)
+        pdb_say("note", "this format holds one table: --table %s prints what you asked for",
+                call->asked_for_more);
     if (rc == 0 && (fputs(pdb_buffer_text(&out), stdout) < 0 || fflush(stdout) != 0))
         rc = pdb_fail(err, "cannot write the result: %s", strerror(errno));
     pdb_buffer_free(&out);

@@ -98,6 +98,15 @@ static int read_and_save(struct load *load, struct pdb_profile *profile, struct 
     profile->run.loaded_at = (int64_t)time(NULL) * 1000000;
     load->store_failed = pdb_saver_commit(load->saver, profile, load->summary, load->digest,
                                           &profile->run.id, err) < 0;
+    int32_t earlier = 0;
+    if (profile->run.id && load->source->is_folder && !load->store_failed)
+        load->store_failed =
+            pdb_store_exclude_earlier(load->db, profile->run.id, &earlier, err) < 0;
+    if (earlier)
+        pdb_strings_printf(&profile->warnings,
+                           "run %d was loaded before all these files had arrived, and is now "
+                           "excluded",
+                           earlier);
     return load->store_failed ? -1 : 0;
 }
 

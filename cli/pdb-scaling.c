@@ -41,10 +41,13 @@ static int scale(struct pdb_call *call, struct pdb_error *err)
     int rc = pdb_open_study(call, &study, err);
     if (rc == 0)
         rc = pdb_tabulate_scaling(&study, least_efficiency, &call->result, err);
+    const size_t usual_tables = call->result.table_count;
     for (int grain = PDB_BY_EVENT; grain <= PDB_BY_PATH && rc == 0; grain++)
         if (by[grain])
             rc = pdb_tabulate_breakdown(&study, (enum pdb_grain)grain,
                                         top > 0 ? (size_t)top : INT32_MAX, &call->result, err);
+    if (call->result.table_count > usual_tables)
+        call->asked_for_more = call->result.tables[usual_tables]->name;
     pdb_study_free(&study);
     return rc;
 }

@@ -17,7 +17,12 @@ enum {
     PDB_PDBP_MAX_WIDTH = 4096, /* locations in one LOCS chunk */
 };
 
-enum { PDB_PDBP_FROM_TREE = 1, PDB_PDBP_FRAGMENT = 2, PDB_PDBP_WITHOUT_CALLS = 4 };
+enum {
+    PDB_PDBP_FROM_TREE = 1,
+    PDB_PDBP_FRAGMENT = 2,
+    PDB_PDBP_WITHOUT_CALLS = 4,
+    PDB_PDBP_KNOWN_FLAGS = 7
+};
 enum { PDB_PDBP_CONSTANT, PDB_PDBP_DOUBLES };
 
 /* What the RUN chunk says about the file rather than the run. */

@@ -25,6 +25,8 @@ int pdb_pdbp_read_run(struct pdb_cursor *in, struct pdb_profile *profile,
     struct pdb_run *run = &profile->run;
     const uint32_t flags = pdb_read_u32(in);
 
+    if (flags & ~(uint32_t)PDB_PDBP_KNOWN_FLAGS)
+        return pdb_fail(err, "it has flags that only a newer PerfDB knows");
     layout->from_tree = flags & PDB_PDBP_FROM_TREE;
     layout->fragment = flags & PDB_PDBP_FRAGMENT;
     profile->without_calls = flags & PDB_PDBP_WITHOUT_CALLS;

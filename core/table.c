@@ -118,6 +118,14 @@ void pdb_put_size(struct pdb_table *table, int64_t size)
     pdb_put_number(table, size > 0 ? (double)size : NAN);
 }
 
+int pdb_table_column_number(const struct pdb_table *table, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (pdb_same(table->columns[i].name, name))
+            return (int)i;
+    return -1;
+}
+
 size_t pdb_table_rows(const struct pdb_table *table)
 {
     return table->column_count ? table->cell_count / table->column_count : 0;

@@ -86,6 +86,8 @@ void pdb_put_flag(struct pdb_table *table, bool flag);
 /* A size, for which 0 means unknown. */
 void pdb_put_size(struct pdb_table *table, int64_t size);
 
+/* -1 if there is no such column. */
+int pdb_table_column_number(const struct pdb_table *table, const char *name);
 size_t pdb_table_rows(const struct pdb_table *table);
 const struct pdb_cell *pdb_table_cell(const struct pdb_table *table, size_t row, size_t column);
 bool pdb_cell_is_empty(const struct pdb_cell *cell);

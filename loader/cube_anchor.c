@@ -101,6 +101,17 @@ static uint32_t event_of(struct pdb_cube_anchor *anchor, struct pdb_cube_region 
     return region->event;
 }
 
+static char *site_of(const char **attributes)
+{
+    const char *file = pdb_xml_attribute(attributes, "mod");
+    const char *line = pdb_xml_attribute(attributes, "line");
+    int64_t number;
+
+    if (!line || !pdb_parse_integer(line, 1, INT32_MAX, &number))
+        return NULL;
+    return pdb_format("%s:%s", file ? pdb_base_name(file) : "", line);
+}
+
 static int start_node(struct pdb_cube_anchor *anchor, const char **attributes,
                       struct pdb_error *err)
 {
@@ -118,8 +129,10 @@ static int start_node(struct pdb_cube_anchor *anchor, const char **attributes,
     struct pdb_cube_region *region = &anchor->regions[number];
     const uint32_t event = event_of(anchor, region, err);
     const uint32_t caller = parent == PDB_NONE ? PDB_NONE : anchor->nodes[parent].path;
+    char *site = site_of(attributes);
     const uint32_t path =
-        event == PDB_NONE ? PDB_NONE : pdb_profile_path(anchor->profile, caller, event, NULL, err);
+        event == PDB_NONE ? PDB_NONE : pdb_profile_path(anchor->profile, caller, event, site, err);
+    free(site);
     if (path == PDB_NONE)
         return -1;
     *PDB_APPEND(anchor->nodes, anchor->node_count) = (struct pdb_cube_node){parent, path};
@@ -149,7 +162,8 @@ static char *host_name(const struct pdb_cube_anchor *anchor)
     return pdb_buffer_take(&host);
 }
 
-/* A group that is no process (a GPU, a metric) counts as more threads of the process before it. */
+/* A group that is no process (a GPU, a metric) counts as more threads of the process that it names,
+ * or else the one before it. */
 static int start_location(struct pdb_cube_anchor *anchor, const char **attributes,
                           struct pdb_error *err)
 {
@@ -159,12 +173,13 @@ static int start_location(struct pdb_cube_anchor *anchor, const char **attribute
         anchor->process_rank =
             anchor->group_rank >= 0 ? (int32_t)anchor->group_rank : anchor->process_count;
         anchor->process_count++;
-        anchor->next_thread = 0;
     }
     anchor->group_placed = true;
     struct pdb_cube_location *location = PDB_APPEND(anchor->locations, anchor->location_count);
-    location->rank = anchor->process_rank;
-    location->thread = anchor->next_thread++;
+    location->is_device = !anchor->group_is_process;
+    location->rank = location->is_device && anchor->creator_rank >= 0
+                         ? (int32_t)anchor->creator_rank
+                         : anchor->process_rank;
     location->host = host_name(anchor);
     return pdb_xml_integer(attributes, "Id", 0, PDB_MAX_LOCATIONS - 1, &location->id, err);
 }
@@ -175,11 +190,24 @@ static int compare_ids(const void *a, const void *b)
                        ((const struct pdb_cube_location *)b)->id);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    const struct pdb_cube_location *a = left, *b = right;
+
+    return a->rank != b->rank             ? PDB_COMPARE(a->rank, b->rank)
+           : a->is_device != b->is_device ? PDB_COMPARE(a->is_device, b->is_device)
+                                          : compare_ids(a, b);
+}
+
 /* Values are ordered by the locations' Ids, which need not be document order. */
 static int settle_locations(struct pdb_cube_anchor *anchor, struct pdb_error *err)
 {
     struct pdb_profile *profile = anchor->profile;
 
+    pdb_sort(anchor->locations, anchor->location_count, sizeof *anchor->locations, compare_places);
+    for (uint32_t i = 1; i < anchor->location_count; i++)
+        if (anchor->locations[i].rank == anchor->locations[i - 1].rank)
+            anchor->locations[i].thread = anchor->locations[i - 1].thread + 1;
     pdb_sort(anchor->locations, anchor->location_count, sizeof *anchor->locations, compare_ids);
     for (uint32_t i = 0; i < anchor->location_count; i++) {
         const struct pdb_cube_location *location = &anchor->locations[i];
@@ -267,6 +295,14 @@ static void keep_attribute(struct pdb_cube_anchor *anchor, const char **attribut
         pdb_pairs_set(&anchor->profile->run.metadata, key, value);
 }
 
+static void note_creator(struct pdb_cube_anchor *anchor, const char *value)
+{
+    static const char process[] = "MPI Rank ";
+
+    if (value && pdb_starts_with(value, process))
+        pdb_parse_integer(value + strlen(process), 0, PDB_MAX_LOCATIONS - 1, &anchor->creator_rank);
+}
+
 static int on_start(void *context, const char *name, const char **attributes, struct pdb_error *err)
 {
     struct pdb_cube_anchor *anchor = context;
@@ -275,6 +311,8 @@ static int on_start(void *context, const char *name, const char **attributes, st
 
     if (anchor->depth == 0 && kind != CUBE)
         return pdb_fail(err, "the root element is <%.40s>, not <cube>", name);
+    if (kind == ATTR && around == GROUP)
+        note_creator(anchor, pdb_xml_attribute(attributes, "value"));
     if (((kind == DIM || kind == COORD) && around != CART) || (kind == ATTR && around != CUBE))
         kind = OTHER;
     *PDB_APPEND(anchor->open, anchor->depth) = (uint8_t)kind;
@@ -289,7 +327,7 @@ static int on_start(void *context, const char *name, const char **attributes, st
         PDB_APPEND(anchor->levels, anchor->level_count)->class = pdb_strdup(name);
         return 0;
     case GROUP:
-        anchor->group_rank = -1;
+        anchor->group_rank = anchor->creator_rank = -1;
         anchor->group_is_process = true;
         anchor->group_placed = false;
         return 0;
@@ -336,6 +374,8 @@ static char **field_for(struct pdb_cube_anchor *anchor, enum kind around, const 
 
 static void close_level(struct pdb_cube_anchor *anchor)
 {
+    if (!anchor->levels)
+        return;
     struct pdb_cube_level *level = &anchor->levels[--anchor->level_count];
     free(level->name);
     free(level->class);

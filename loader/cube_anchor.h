@@ -28,6 +28,7 @@ struct pdb_cube_location {
     int64_t id;
     int32_t rank, thread;
     char *host, *type;
+    bool is_device;
 };
 
 struct pdb_cube_level {
@@ -51,8 +52,8 @@ struct pdb_cube_anchor {
     struct pdb_cube_level *levels; /* the open part of the system tree */
     uint32_t level_count;
     uint32_t open_metric, open_node; /* plus one */
-    int32_t process_rank, process_count, next_thread;
-    int64_t group_rank;
+    int32_t process_rank, process_count;
+    int64_t group_rank, creator_rank;
     bool group_is_process, group_placed;
     uint32_t dimension;
     int64_t coord_location;

@@ -93,6 +93,8 @@ static int read_index(struct pdb_cubex_values *values, int fd, const struct pdb_
         if (values->positions[i] >= node_count)
             return pdb_fail(err, "row %u is for call path %u of %u", i, values->positions[i],
                             node_count);
+        if (i > 0 && values->positions[i] <= values->positions[i - 1])
+            return pdb_fail(err, "row %u is out of order", i);
     }
     values->row_count = count;
     return 0;
@@ -206,7 +208,7 @@ static double decode(const struct pdb_cubex_values *values, const char *bytes)
         return isinf(value) ? NAN : value;
     }
     const uint64_t bits = pdb_load_unsigned(bytes, type->size, values->big_endian);
-    const uint64_t sign = UINT64_C(1) << (8 * type->size - 1);
+    const uint64_t sign = UINT64_C(1) << ((8 * type->size - 1) & 63);
     if (type->form == PDB_CUBE_SIGNED)
         return (double)(int64_t)((bits ^ sign) - sign);
     /* A hardware counter that ran backwards wraps to just under 2^64. */

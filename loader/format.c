@@ -65,10 +65,9 @@ static int digest_file(struct pdb_digest *digest, const char *path, struct pdb_e
     return count < 0 ? pdb_fail_within(err, "%s", path) : 0;
 }
 
-int pdb_source_digest(const struct pdb_source *source, char text[PDB_DIGEST_TEXT_BYTES],
-                      struct pdb_error *err)
+static int digest_files(const struct pdb_source *source, struct pdb_digest *digest,
+                        struct pdb_error *err)
 {
-    struct pdb_digest *digest = pdb_digest_new();
     int rc = 0;
 
     for (size_t i = 0; i < source->files.count && rc == 0; i++) {
@@ -77,11 +76,16 @@ int pdb_source_digest(const struct pdb_source *source, char text[PDB_DIGEST_TEXT
         pdb_digest_add(digest, name, strlen(name) - (pdb_ends_with(name, ".gz") ? 3 : 0));
         rc = digest_file(digest, source->files.items[i], err);
     }
-    if (source->part > 0) {
-        char *part = pdb_format("part %u", source->part);
-        pdb_digest_add(digest, part, strlen(part));
-        free(part);
-    }
+    return rc;
+}
+
+int pdb_source_digest(const struct pdb_source *source, char text[PDB_DIGEST_TEXT_BYTES],
+                      struct pdb_error *err)
+{
+    struct pdb_digest *digest = pdb_digest_new();
+    const int rc =
+        (source->format->digest ? source->format->digest : digest_files)(source, digest, err);
+
     pdb_digest_finish(digest, text);
     return rc;
 }

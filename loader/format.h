@@ -33,6 +33,9 @@ struct pdb_format {
     /* Fills an empty profile and sends its blocks. Errors name the file and the place. */
     int (*read)(const struct pdb_source *source, struct pdb_profile *profile,
                 const struct pdb_sink *sink, struct pdb_error *err);
+    /* For a file that can grow around a run: adds only the run's own bytes. May be NULL. */
+    int (*digest)(const struct pdb_source *source, struct pdb_digest *digest,
+                  struct pdb_error *err);
 };
 
 extern const struct pdb_format *const pdb_formats[];

@@ -122,13 +122,20 @@ static bool parse_assignments(const char *at, struct pdb_pairs *params)
     return params->count > 0;
 }
 
+/* As a parameter, a job's number would give every run a series of its own. */
+static bool counts_runs(const char *key)
+{
+    static const char *const keys[] = {"job", "jobid", "id", "run", "rep", "try", "trial", "slurm"};
+    return pdb_name_position(keys, (int)PDB_LENGTH(keys), key) >= 0;
+}
+
 bool pdb_parse_extrap_name(const char *name, struct pdb_pairs *params, struct pdb_pairs *extras)
 {
     const char *dot = strchr(name, '.');
     struct pdb_pairs found = {0};
 
     /* Without a dot between its parts, "run2" would become a parameter and split its series. */
-    if (!dot || !isalpha((unsigned char)dot[1]))
+    if (!dot || !isalpha((unsigned char)dot[1]) || pdb_starts_with(name, "tmp."))
         return false;
     bool follows = parse_assignments(name, &found) && pdb_pairs_get(&found, "r");
     if (!follows) {
@@ -142,7 +149,8 @@ bool pdb_parse_extrap_name(const char *name, struct pdb_pairs *params, struct pd
         pdb_pairs_remove(&found, "r");
     }
     for (size_t i = 0; follows && i < found.count; i++)
-        if (!pdb_run_is_label(found.items[i].key) && !pdb_pairs_get(params, found.items[i].key))
+        if (!pdb_run_is_label(found.items[i].key) && !counts_runs(found.items[i].key) &&
+            !pdb_pairs_get(params, found.items[i].key))
             pdb_pairs_set(params, found.items[i].key, found.items[i].value);
     pdb_pairs_free(&found);
     return follows;

@@ -338,6 +338,9 @@ static int finish(struct reader *reader, uint64_t last_line, struct pdb_error *e
         return pdb_fail(err, "line %" PRIu64 ": the log %s", last_line,
                         reader->section <= TOTALS ? "is cut short before its total time"
                                                   : "has no \"Time (sec):\" line");
+    /* The log is dated when it is printed. */
+    if (profile->run.started_at)
+        profile->run.started_at -= (int64_t)(1e6 * fmin(profile->metrics[TIME].stated.max, 1e8));
     if (reader->section != BUILD)
         pdb_profile_incomplete(profile, "the log stops at line %" PRIu64 ", before its %s",
                                last_line, lacks[reader->section]);
@@ -368,6 +371,27 @@ static int read_petsc(const struct pdb_source *source, struct pdb_profile *profi
     return rc < 0 ? pdb_fail_within(err, "%s", source->path) : 0;
 }
 
+static int digest_summary(const struct pdb_source *source, struct pdb_digest *digest,
+                          struct pdb_error *err)
+{
+    struct pdb_input input;
+    uint32_t banners = 0;
+    char *line;
+    size_t length;
+    int rc = pdb_input_open(&input, source->path, err);
+
+    while (rc >= 0 && (rc = pdb_input_line(&input, &line, &length, err)) > 0) {
+        banners += is_banner(line);
+        if (banners != source->part + 1)
+            continue;
+        pdb_digest_add(digest, line, length + 1);
+        if (strstr(line, "#End of") || strstr(line, "#No PETSc Option Table"))
+            break;
+    }
+    pdb_input_close(&input);
+    return rc < 0 ? pdb_fail_within(err, "%s", source->path) : 0;
+}
+
 static bool recognizes(struct pdb_sighting *sighting)
 {
     struct pdb_input input;
@@ -391,4 +415,5 @@ const struct pdb_format pdb_petsc_format = {
     .description = "PETSc's -log_view, also inside a job's output",
     .recognizes = recognizes,
     .read = read_petsc,
+    .digest = digest_summary,
 };

@@ -164,7 +164,7 @@ static int define_timer(struct pdb_tau *tau, struct pdb_tau_timer *timer, const 
 
     *timer = (struct pdb_tau_timer){.row = PDB_NONE};
     tau->phases |= has_group(groups, "TAU_PHASE");
-    if (split_path(name, length, &parts) && !has_group(groups, "TAU_DERIVED")) {
+    if (split_path(name, length, &parts) && parts.items && !has_group(groups, "TAU_DERIVED")) {
         timer->is_path = parts.count > 1;
         if (timer->is_path)
             rc = define_path(tau, &parts, &timer->row, err);
@@ -240,6 +240,8 @@ void pdb_tau_add_values(struct pdb_tau *tau, uint32_t timer, uint32_t metric, do
     /* TAU's overhead compensation can leave values below zero; its own reader clamps them too. */
     exclusive = PDB_MAX(exclusive, 0) / tau->divisors[metric];
     inclusive = PDB_MAX(inclusive, 0) / tau->divisors[metric];
+    if (inclusive > tau->longest && tau->divisors[metric] > 1)
+        tau->longest = inclusive;
     pdb_block_vector(block, plane, target.row)[tau->column] += exclusive;
     pdb_block_vector(block, plane + 1, target.row)[tau->column] += inclusive;
     if (metric == 0 && target.is_path)
@@ -337,7 +339,7 @@ int pdb_tau_finish(struct pdb_tau *tau, struct pdb_error *err)
     if (pdb_gather_flush(&tau->gather, err) < 0)
         return -1;
     tau->profile->run.tree = classify_paths(tau);
-    return pdb_tau_interpret_metadata(tau->profile, err);
+    return pdb_tau_interpret_metadata(tau->profile, tau->longest, err);
 }
 
 void pdb_tau_free(struct pdb_tau *tau)

@@ -18,6 +18,7 @@ struct pdb_tau {
     struct pdb_index timer_names;
     struct pdb_tau_timer *timers;
     double *divisors;    /* per metric, to seconds */
+    double longest;      /* seconds in any timer */
     double *flat_time;   /* per event: exclusive values of the first metric, summed */
     double *path_time;   /* the same, from call paths */
     uint32_t *called_at; /* per event: 1 + the last location where a path ended in it */
@@ -57,6 +58,6 @@ int pdb_tau_finish(struct pdb_tau *tau, struct pdb_error *err);
 void pdb_tau_free(struct pdb_tau *tau);
 
 /* From the metadata: hosts, hardware coordinates, the date, and how many ranks there should be. */
-int pdb_tau_interpret_metadata(struct pdb_profile *profile, struct pdb_error *err);
+int pdb_tau_interpret_metadata(struct pdb_profile *profile, double seconds, struct pdb_error *err);
 
 #endif

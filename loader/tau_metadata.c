@@ -95,7 +95,32 @@ static int32_t ranks_implied(const struct pdb_profile *profile)
     return ranks;
 }
 
-int pdb_tau_interpret_metadata(struct pdb_profile *profile, struct pdb_error *err)
+/* A smaller job that runs in the same folder overwrites only the first ranks' files. */
+static void check_one_job(struct pdb_profile *profile, const struct lookup *lookup, double seconds)
+{
+    enum { CLOCK_SKEW_SECONDS = 60, YEAR_2001 = 978307200 };
+    const struct pdb_location *locations = profile->locations;
+    const double first = 1e-6 * (double)profile->run.started_at;
+
+    for (uint32_t i = 1; i < profile->location_count && seconds > 0 && first > YEAR_2001; i++) {
+        const char *text = attribute(lookup, i, "Starting Timestamp");
+        const double slack =
+            pdb_same(locations[i].host, locations[0].host) ? 1 : CLOCK_SKEW_SECONDS;
+        double microseconds;
+        if (locations[i].thread == 0 && text && pdb_parse_real(text, &microseconds) &&
+            1e-6 * microseconds > YEAR_2001 &&
+            fabs(1e-6 * microseconds - first) > seconds + slack) {
+            pdb_profile_incomplete(profile,
+                                   "ranks %d and %d started %.0f s apart, longer than either ran: "
+                                   "the files seem to be of two jobs",
+                                   locations[0].rank, locations[i].rank,
+                                   fabs(1e-6 * microseconds - first));
+            return;
+        }
+    }
+}
+
+int pdb_tau_interpret_metadata(struct pdb_profile *profile, double seconds, struct pdb_error *err)
 {
     const char *started = pdb_pairs_get(&profile->run.metadata, "Starting Timestamp");
     int32_t last_rank = 0;
@@ -115,6 +140,7 @@ int pdb_tau_interpret_metadata(struct pdb_profile *profile, struct pdb_error *er
         const char *host = attribute(&lookup, i, PDB_KEY_HOST);
         pdb_replace(&profile->locations[i].host, host ? host : attribute(&lookup, i, "Node Name"));
     }
+    check_one_job(profile, &lookup, seconds);
     const int rc = place_on_hardware(profile, &lookup, err);
     free(lookup.masters);
     return rc;

@@ -117,7 +117,7 @@ static int read_user_event(struct reader *reader, struct pdb_error *err)
 {
     char *quote = strrchr(reader->line, '"');
     const char *at = quote ? quote + 1 : "";
-    double numbers[5]; /* count, max, min, mean, sum of squares */
+    double numbers[5] = {0}; /* count, max, min, mean, sum of squares */
 
     /* TAU ends every line, so a last number without a newline may have lost digits. */
     if (reader->line[0] != '"' || quote == reader->line || reader->input.unterminated ||

@@ -39,7 +39,7 @@ struct reader {
     char *name, *group;
     int64_t id;
     uint32_t skipped_depth, location_guess;
-    bool in_profile, merged, begun, unfinished;
+    bool in_profile, merged, begun, unfinished, has_statistics;
 };
 
 static int select_thread(struct reader *reader, const char *key, struct pdb_error *err)
@@ -107,6 +107,7 @@ static int on_start(void *context, const char *name, const char **attributes, st
 
     if (reader->skipped_depth > 0 || strstr(name, "derived")) {
         reader->skipped_depth++;
+        reader->has_statistics = true;
     } else if (pdb_same(name, "thread")) {
         return declare_thread(reader, attributes, err);
     } else if (pdb_same(name, "definitions")) {
@@ -149,6 +150,8 @@ static int define(struct reader *reader, enum id_space space, struct pdb_error *
 
     if (!ids)
         return pdb_fail(err, "a definition stands outside <definitions>");
+    if (!reader->name)
+        return pdb_fail(err, "a definition has no name");
     const uint32_t number =
         space == METRIC ? metric_number(reader, err)
         : space == TIMER
@@ -357,6 +360,9 @@ static int finish(struct reader *reader, struct pdb_error *err)
             give_metadata(reader, &reader->threads[i]);
     for (uint32_t i = 0; i < reader->keys.count; i++)
         give_metadata(reader, &reader->threads[i]);
+    if (reader->merged && !reader->has_statistics)
+        pdb_strings_add(&reader->tau.profile->warnings,
+                        "it lacks the statistics that end a merged file, and may be cut short");
     if (reader->unfinished)
         pdb_profile_incomplete(reader->tau.profile,
                                "a thread's last snapshot is not the final one");

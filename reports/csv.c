@@ -35,7 +35,7 @@ static void write_csv(struct pdb_buffer *out, const struct pdb_table *const tabl
         put_field(out, table->columns[column].name);
         pdb_buffer_putc(out, column + 1 < table->column_count ? ',' : '\n');
     }
-    for (size_t i = 0; i < table->cell_count; i++) {
+    for (size_t i = 0; i < table->cell_count && table->column_count > 0; i++) {
         const struct pdb_cell *cell = &table->cells[i];
         if (cell->text)
             put_field(out, cell->text);

@@ -3,7 +3,7 @@
 set -eu
 
 build=$(cd "$1" && pwd)
-work=$(mktemp -d)
+work=$(mktemp -d -t perfdb-sample-XXXXXX)
 trap 'rm -rf "$work"' EXIT
 
 # Modelled runs must never land on a team's server.

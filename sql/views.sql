@@ -6,7 +6,7 @@ COMMENT ON SCHEMA perfdb IS 'PerfDB''s stable views.';
 
 CREATE OR REPLACE FUNCTION perfdb.number(value text) RETURNS numeric
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN value ~ '^\s*[+-]?([0-9]{1,99}(\.[0-9]{0,199})?|\.[0-9]{1,199})([eE][+-]?[0-9]{1,2})?\s*$'
+    SELECT CASE WHEN value ~ '^\s*[+-]?([0-9]{1,99}(\.[0-9]{0,199})?|\.[0-9]{1,199})([eE][+-]?[0-9]{1,3})?\s*$'
         THEN value::numeric END
 $$;
 COMMENT ON FUNCTION perfdb.number IS 'The text as a number, or NULL if it is not one.';
@@ -154,3 +154,23 @@ CROSS JOIN LATERAL unnest(l.ranks, l.threads, b.samples, b.minimum, b.maximum, b
     AS v (rank, thread, samples, minimum, maximum, total)
 WHERE coalesce(v.samples, b.samples[1]) > 0;
 COMMENT ON VIEW perfdb.counter_values IS 'The same for each location that has samples.';
+
+-- PostgreSQL would let these simple views be written to, past every check.
+CREATE OR REPLACE FUNCTION perfdb.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'the view % is read-only', TG_TABLE_NAME
+        USING HINT = 'pdb-db set and pdb-db remove change runs.';
+END $$;
+
+DO $$
+DECLARE
+    simple regclass;
+BEGIN
+    FOR simple IN SELECT format('perfdb.%I', table_name)::regclass FROM information_schema.views
+        WHERE table_schema = 'perfdb' AND is_updatable = 'YES' AND is_trigger_updatable = 'NO'
+            AND table_name IN ('runs', 'topologies', 'counter_stats')
+    LOOP
+        EXECUTE format('CREATE TRIGGER read_only INSTEAD OF INSERT OR UPDATE OR DELETE ON %s '
+            'FOR EACH ROW EXECUTE FUNCTION perfdb.refuse_change()', simple);
+    END LOOP;
+END $$;

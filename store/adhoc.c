@@ -36,11 +36,12 @@ static enum pdb_kind kind_of(Oid type)
 static void add_column(struct pdb_table *table, const PGresult *rows, int column)
 {
     const char *name = PQfname(rows, column);
-    int twins = 0;
+    char *unique = pdb_strdup(name);
 
-    for (int earlier = 0; earlier < column; earlier++)
-        twins += pdb_same(PQfname(rows, earlier), name);
-    char *unique = twins > 0 ? pdb_format("%s_%d", name, twins + 1) : pdb_strdup(name);
+    for (int twin = 2; pdb_table_column_number(table, unique) >= 0; twin++) {
+        free(unique);
+        unique = pdb_format("%s_%d", name, twin);
+    }
     pdb_table_column(table, (struct pdb_column){unique, kind_of(PQftype(rows, column)), 0, NULL});
     free(unique);
 }
@@ -131,7 +132,11 @@ int pdb_store_run_sql(struct pdb_db *db, const char *sql, const struct pdb_strin
     if (!sent)
         return pdb_db_failure(db, NULL, err);
     PQsetSingleRowMode(db->connection);
-    return gather_results(db, sql, result, err);
+    if (gather_results(db, sql, result, err) < 0)
+        return -1;
+    if (PQtransactionStatus(db->connection) == PQTRANS_INTRANS)
+        return pdb_fail(err, "the query left a transaction open, so it was undone: add COMMIT");
+    return 0;
 }
 
 int pdb_store_become_psql(struct pdb_db *db, struct pdb_error *err)

@@ -1,5 +1,6 @@
 #include "store/admin.h"
 
+#include "core/embedded.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "store/programs.h"
@@ -98,6 +99,34 @@ static int check_backup(const char *path, struct pdb_error *err)
     return is_dump ? 0 : pdb_fail(err, "%s is not a backup made by pdb-db backup", path);
 }
 
+/* Dropping the schemas would take these along. */
+static int refuse_users_objects(struct pdb_db *db, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    struct pdb_rows rows;
+    int rc = 0;
+
+    pdb_bind(&statement, pdb_embedded_text("sql/views.sql"));
+    if (pdb_run_statement(
+            db, &statement,
+            "SELECT name FROM (SELECT relnamespace::regnamespace || '.' || relname AS name "
+            "FROM pg_class WHERE relnamespace = 'perfdb'::regnamespace OR oid IN (SELECT ev_class "
+            "FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid JOIN pg_class c ON c.oid = "
+            "d.refobjid WHERE c.relnamespace::regnamespace::text IN ('perfdb', 'perfdb_store')) "
+            "UNION SELECT 'perfdb.' || proname FROM pg_proc WHERE pronamespace = "
+            "'perfdb'::regnamespace) found WHERE strpos($1, name || ' ') + strpos($1, name || '(') "
+            "= 0",
+            &rows, err) < 0)
+        return -1;
+    if (pdb_rows_next(&rows)) {
+        rc = pdb_fail(err, "restoring would drop your %s", pdb_get_text(&rows));
+        pdb_error_hint(err,
+                       "Restore into a new database: set PDB_HOME to a new folder, or use --db.");
+    }
+    pdb_rows_free(&rows);
+    return rc;
+}
+
 /* The lock keeps a run from arriving between the count and the drop. */
 static int drop_if_empty(struct pdb_db *db, struct pdb_error *err)
 {
@@ -108,8 +137,12 @@ static int drop_if_empty(struct pdb_db *db, struct pdb_error *err)
         (version > 0 && pdb_execute(db, "LOCK TABLE perfdb_store.runs", err) < 0) ||
         count_runs(db, &version, &runs, err) < 0)
         return -1;
+    if (version == 0)
+        return 0;
     if (runs == 0)
-        return version > 0 ? pdb_execute(db, "DROP SCHEMA perfdb, perfdb_store CASCADE", err) : 0;
+        return refuse_users_objects(db, err) < 0
+                   ? -1
+                   : pdb_execute(db, "DROP SCHEMA perfdb, perfdb_store CASCADE", err);
     pdb_error_set(err, false, "the database holds %.0f run%s, and restoring replaces nothing", runs,
                   pdb_plural((size_t)runs));
     pdb_error_hint(err, "Restore into a new one: set PDB_HOME to a new folder, or use --db.");

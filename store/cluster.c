@@ -129,17 +129,25 @@ static int refuse_other_host(const struct pdb_cluster *cluster, struct pdb_error
 /* Creating a link is atomic between hosts, where flock may not be. */
 static int claim_for_this_host(const struct pdb_cluster *cluster, bool force, struct pdb_error *err)
 {
-    char path[PATH_MAX], here[HOST_BYTES] = "";
+    char path[PATH_MAX], guard[PATH_MAX], here[HOST_BYTES] = "";
+    struct stat status;
 
     gethostname(here, sizeof here - 1);
     if (symlink(here, path_in(cluster->home, "host", path)) == 0)
         return 0;
-    if (!force && refuse_other_host(cluster, err) < 0)
-        return -1;
-    unlink(path);
-    if (symlink(here, path) < 0)
-        return pdb_fail(err, "cannot create %s: %s", path, strerror(errno));
-    return 0;
+    /* Two hosts must not both find the old claim stale, and each remove the other's new one. */
+    if (lstat(path_in(cluster->home, "takeover", guard), &status) == 0 &&
+        (force || time(NULL) - status.st_mtime > CLAIM_SECONDS))
+        rmdir(guard);
+    if (mkdir(guard, 0700) < 0)
+        return pdb_fail(err, "cannot create %s: %s", guard,
+                        errno == EEXIST ? "another host is starting the database"
+                                        : strerror(errno));
+    int rc = force ? 0 : refuse_other_host(cluster, err);
+    if (rc == 0 && (unlink(path) < 0 || symlink(here, path) < 0))
+        rc = pdb_fail(err, "cannot create %s: %s", path, strerror(errno));
+    rmdir(guard);
+    return rc;
 }
 
 static int take_lock(const struct pdb_cluster *cluster, struct pdb_error *err)

@@ -221,5 +221,5 @@ void pdb_cluster_free(struct pdb_cluster *cluster)
     free(cluster->data);
     free(cluster->socket_folder);
     free(cluster->conninfo);
-    *cluster = (struct pdb_cluster){0};
+    memset(cluster, 0, sizeof *cluster);
 }

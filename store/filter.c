@@ -154,6 +154,27 @@ static int compare(struct pdb_statement *statement, const struct column *column,
     return rc;
 }
 
+/* As text, "9" would be above "1k". */
+static int refuse_text_among_numbers(struct pdb_db *db, const struct pdb_condition *condition,
+                                     struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    double number, found;
+
+    if (pdb_parse_real(condition->value, &number))
+        return 0;
+    pdb_bind(&statement, condition->key);
+    if (pdb_query_number(db, &statement,
+                         "SELECT EXISTS (SELECT FROM perfdb_store.runs WHERE "
+                         "perfdb.number(coalesce(params ->> $1::text, metadata ->> $1::text)) "
+                         "IS NOT NULL)",
+                         &found, err) < 0)
+        return -1;
+    return found > 0 ? pdb_fail_usage(err, "%s is a number, and \"%s\" is not", condition->key,
+                                      condition->value)
+                     : 0;
+}
+
 static int add_condition(struct pdb_db *db, struct pdb_statement *statement,
                          const struct pdb_condition *condition, struct pdb_error *err)
 {
@@ -161,6 +182,8 @@ static int add_condition(struct pdb_db *db, struct pdb_statement *statement,
     const struct column *column;
     int rc = resolve_key(db, condition->key, &column, err);
 
+    if (rc == 0 && !column && !lists)
+        rc = refuse_text_among_numbers(db, condition, err);
     pdb_buffer_puts(&statement->sql, " AND (false");
     for (const char *at = condition->value; rc == 0; at++) {
         const size_t length = strcspn(at, lists ? "|" : "");

@@ -109,6 +109,24 @@ int pdb_saver_commit(struct pdb_saver *saver, const struct pdb_profile *profile,
     return pdb_end_transaction(saver->copy.db, 0, err);
 }
 
+int pdb_store_exclude_earlier(struct pdb_db *db, int32_t run_id, int32_t *earlier_id,
+                              struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    double found = NAN;
+
+    pdb_bind_number(&statement, run_id);
+    const int rc = pdb_query_number(
+        db, &statement,
+        "UPDATE perfdb_store.runs old SET status = 'excluded' FROM perfdb_store.runs new "
+        "WHERE new.run_id = $1 AND old.status = 'ok' AND old.locations < new.locations AND "
+        "(old.app, old.name, old.source, old.started_at) = "
+        "(new.app, new.name, new.source, new.started_at) RETURNING old.run_id",
+        &found, err);
+    *earlier_id = isnan(found) ? 0 : (int32_t)found;
+    return rc;
+}
+
 void pdb_saver_free(struct pdb_saver *saver)
 {
     if (!saver)

@@ -19,6 +19,10 @@ int pdb_saver_add(struct pdb_saver *saver, const struct pdb_profile *profile,
 int pdb_saver_commit(struct pdb_saver *saver, const struct pdb_profile *profile,
                      const struct pdb_summary *summary, const char *digest, int32_t *run_id,
                      struct pdb_error *err);
+/* Excludes a run that was loaded from the same place, with the same start and fewer locations:
+ * before all its files had arrived. *earlier_id is 0 if there is none. */
+int pdb_store_exclude_earlier(struct pdb_db *db, int32_t run_id, int32_t *earlier_id,
+                              struct pdb_error *err);
 /* Undoes everything that was not committed. */
 void pdb_saver_free(struct pdb_saver *saver);
 

@@ -124,9 +124,10 @@ static int ambiguous_run(const struct pdb_runs *runs, const char *typed, struct 
         pdb_buffer_printf(&list, "%d (%.40s on %.40s)", runs->items[i].id, runs->items[i].app,
                           runs->items[i].machine);
     }
-    pdb_error_set(err, false, "%zu runs are named \"%s\"", runs->count, typed);
+    pdb_error_set(err, false, "%zu runs have the name or id \"%s\"", runs->count, typed);
     pdb_error_detail(err, "Their ids are %s%s.", list.data, runs->count > SHOWN ? " and more" : "");
-    pdb_error_hint(err, "Give the id, or narrow the choice with --app or --where.");
+    pdb_error_hint(err, "Give the id, or narrow the choice with --app or --where id=%d.",
+                   runs->items[0].id);
     pdb_buffer_free(&list);
     return -1;
 }
@@ -152,8 +153,9 @@ int pdb_select_run(struct pdb_db *db, const struct pdb_selection *selection, con
 
     if (pdb_parse_integer(id_or_name, 1, INT32_MAX, &id))
         rc = find_runs(db, selection, "run_id", id_or_name, &runs, err);
-    if (rc == 0 && runs.count == 0)
-        rc = find_runs(db, selection, "name", id_or_name, &runs, err);
+    if (rc == 0)
+        rc = find_runs(db, selection, runs.count > 0 ? "name <> run_id::text AND name" : "name",
+                       id_or_name, &runs, err);
     if (rc == 0 && runs.count == 1)
         *run = runs.items[--runs.count];
     else if (rc == 0)
@@ -167,5 +169,14 @@ int pdb_select_run_by_id(struct pdb_db *db, int32_t run_id, struct pdb_run *run,
                          struct pdb_error *err)
 {
     char text[PDB_NUMBER_BYTES];
-    return pdb_select_run(db, &(struct pdb_selection){0}, pdb_print_real(run_id, text), run, err);
+    struct pdb_runs runs = {0};
+    int rc = find_runs(db, &(struct pdb_selection){0}, "run_id", pdb_print_real(run_id, text),
+                       &runs, err);
+
+    if (rc == 0 && runs.count == 0)
+        rc = pdb_fail(err, "there is no run %d", run_id);
+    else if (rc == 0)
+        *run = runs.items[--runs.count];
+    pdb_runs_free(&runs);
+    return rc;
 }

@@ -10,3 +10,6 @@ Only runs whose status is _ok_ are used.
 
 An event's _loss_ is its share of the lost efficiency: the losses add up to one
 minus the whole run's efficiency.
+
+The tables are _scaling_ and _summary_, and with their flags _events_, _groups_
+and _callpaths_.

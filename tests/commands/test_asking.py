@@ -26,6 +26,7 @@ def test_conditions_select_runs(pdb, store):
     assert '"app"' in pdb.error("pdb-list", "--app", "apq")
     assert pdb.error("pdb-list", "--where", "solver=x'; --")
     assert pdb.error("pdb-list", "--where", "size", status=2)
+    assert "is a number" in pdb.error("pdb-list", "--where", "size>=1k", status=2)
 
 
 def test_show_gives_events_tree_and_ranks(pdb, store):

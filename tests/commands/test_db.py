@@ -45,3 +45,25 @@ def test_no_message_shows_a_password(pdb, tmp_path):
     for conninfo in (f"host={tmp_path} password=hunter2", "postgresql://a:hunter2@[/x"):
         done = pdb.run("pdb-list", "--db", conninfo, status=None)
         assert done.returncode != 0 and "hunter2" not in done.stderr
+
+
+def test_restoring_spares_the_users_own_tables_and_views(pdb, store):
+    (run,) = store(timed({"main": 1}, 1))
+    pdb.run("pdb-db", "backup", "all.dump")
+    pdb.run("pdb-db", "remove", run)
+    for kind, name in [("TABLE", "perfdb.notes"), ("VIEW", "public.mine")]:
+        pdb.run("pdb-sql", f"CREATE {kind} {name} AS SELECT * FROM runs")
+        assert name in pdb.error("pdb-db", "restore", "all.dump")
+        pdb.run("pdb-sql", f"DROP {kind} {name}")
+    pdb.run("pdb-db", "restore", "all.dump")
+
+
+def test_a_name_that_is_another_runs_id_is_not_guessed(pdb, store):
+    store(timed({"main": 1}, 1))
+    store(timed({"main": 1}, 1), flags=["--name", "1"])
+    assert "2 runs" in pdb.error("pdb-db", "remove", 1)
+
+
+def test_the_views_are_read_only(pdb, store):
+    store(timed({"main": 1}, 1))
+    assert "read-only" in pdb.error("pdb-sql", "UPDATE runs SET wall_time = 2")

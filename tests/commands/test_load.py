@@ -56,6 +56,11 @@ def test_extrap_folders_give_parameters(pdb, tmp_path):
     assert (run["app"], run["params"]) == ("kripke", {"p": 8, "d": 2.5})
 
 
+def test_a_job_number_is_no_parameter(pdb, tmp_path):
+    assert pdb.load(tau.write_text(timed({"main": 1}, 1), tmp_path / "heat.job4711"))[0][
+        "params"] == {}
+
+
 def test_a_pattern_gives_sizes_and_parameters(pdb, tmp_path):
     tau.write_text(timed({"main": 1}, 2), tmp_path / "runs" / "np2-bi-cg")
     tau.write_text(timed({"main": 2}, 2), tmp_path / "runs" / "other")

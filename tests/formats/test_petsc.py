@@ -37,3 +37,11 @@ def test_a_garbled_row_is_named(pdb, tmp_path):
     (tmp_path / "job.out").write_text(LOG.replace("6.5000e+00", "6.5 seconds"))
     line = 1 + LOG[:LOG.index("KSPSolve")].count("\n")
     assert f"job.out: line {line}: " in pdb.error("pdb-load", "job.out")
+
+
+def test_a_growing_log_adds_only_its_new_summaries(pdb, tmp_path):
+    (tmp_path / "job.out").write_text(LOG)
+    pdb.load("job.out")
+    (tmp_path / "job.out").write_text("start\n" + LOG + LOG.replace("with 8", "with 4") + "done\n")
+    pdb.load("job.out")
+    assert pdb.sql("SELECT ranks FROM runs ORDER BY run_id") == [{"ranks": 8}, {"ranks": 4}]

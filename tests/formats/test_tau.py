@@ -84,3 +84,18 @@ def test_a_cut_or_garbled_file_is_named_with_its_line(pdb, tmp_path):
         path.write_text("".join(damaged))
         assert f"{path}: line " in pdb.error("pdb-load", path.parent)
     assert pdb.value("SELECT count(*) FROM runs") == 0
+
+
+def test_a_folder_loaded_too_early_gives_way_to_the_whole_run(pdb, tmp_path):
+    for ranks in (2, 4):
+        pdb.load(tau.write_text(timed({"main": 1}, ranks, metadata={"Starting Timestamp": 10**15}),
+                                tmp_path / "run"))
+    assert pdb.sql("SELECT ranks FROM runs WHERE status = 'ok'") == [{"ranks": 4}]
+
+
+def test_files_left_by_an_earlier_job_are_noticed(pdb, tmp_path):
+    for ranks, start in [(4, 10**15), (2, 10**15 + 10**8)]:
+        tau.write_text(timed({"main": 1}, ranks, metadata={"Starting Timestamp": start}),
+                       tmp_path / "run")
+    assert "two jobs" in pdb.run("pdb-load", "run").stderr
+    assert pdb.value("SELECT status FROM runs") == "partial"
