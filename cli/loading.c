@@ -84,10 +84,18 @@ static int take_block(void *context, const struct pdb_profile *profile,
     return load->store_failed ? -1 : 0;
 }
 
+static int take_flows(void *context, const struct pdb_flows *flows, struct pdb_error *err)
+{
+    struct load *load = context;
+
+    load->store_failed = load->saver && pdb_saver_add_flows(load->saver, flows, err) < 0;
+    return load->store_failed ? -1 : 0;
+}
+
 /* Leaves run.id at 0 in a dry run, and if another command got there first. */
 static int read_and_save(struct load *load, struct pdb_profile *profile, struct pdb_error *err)
 {
-    const struct pdb_sink sink = {take_block, load};
+    const struct pdb_sink sink = {take_block, load, take_flows};
 
     if (pdb_source_read(load->source, profile, &sink, err) < 0 || label(load, profile, err) < 0)
         return -1;

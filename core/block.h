@@ -21,6 +21,8 @@ struct pdb_sink {
     int (*take)(void *context, const struct pdb_profile *profile, const struct pdb_block *block,
                 struct pdb_error *err);
     void *context;
+    /* May be NULL. Each sender comes once. */
+    int (*take_flows)(void *context, const struct pdb_flows *flows, struct pdb_error *err);
 };
 
 /* How many locations a block should span if this many vectors are alive at once. */

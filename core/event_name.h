@@ -11,6 +11,8 @@
 #define PDB_GROUP_SAMPLE "sample"
 #define PDB_GROUP_STAGE "stage"
 #define PDB_GROUP_MEASUREMENT "measurement"
+#define PDB_GROUP_PHASE "phase"
+#define PDB_GROUP_IDLE "idle"
 
 /* Fills in an event: its short name, signature, source position and group. */
 void pdb_event_describe(struct pdb_event *event, const struct pdb_event_spec *spec);

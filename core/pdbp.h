@@ -1,5 +1,6 @@
 /* The native .pdbp format, as bytes in memory; docs/pdbp.md specifies it. A file is a header, then
- * the chunks RUN, DEFS, any number of LOCS each followed by its VALS, and END. */
+ * the chunks RUN, DEFS, perhaps SIZE, any number of LOCS each followed by its VALS and PEER, and
+ * END. */
 #ifndef PDB_CORE_PDBP_H
 #define PDB_CORE_PDBP_H
 
@@ -21,16 +22,18 @@ enum {
     PDB_PDBP_FROM_TREE = 1,
     PDB_PDBP_FRAGMENT = 2,
     PDB_PDBP_WITHOUT_CALLS = 4,
-    PDB_PDBP_KNOWN_FLAGS = 7
+    PDB_PDBP_ENDED_NORMALLY = 8,
+    PDB_PDBP_KNOWN_FLAGS = 15
 };
 enum { PDB_PDBP_CONSTANT, PDB_PDBP_DOUBLES };
 
 /* What the RUN chunk says about the file rather than the run. */
 struct pdb_pdbp_layout {
-    bool from_tree;     /* holds only the exclusive values of call paths; the rest follows */
-    bool fragment;      /* one rank's part of a job that did not end normally */
-    char job[64];       /* the same in all fragments of a job */
-    uint32_t locations; /* in this file */
+    bool from_tree;      /* holds only the exclusive values of call paths; the rest follows */
+    bool fragment;       /* one rank's part of a job */
+    bool ended_normally; /* of a fragment: its rank did */
+    char job[64];        /* the same in all fragments of a job */
+    uint32_t locations;  /* in this file */
 };
 
 /* Collects chunks. Writers that share a file add up their checksum_sum for its END. */
@@ -39,7 +42,7 @@ struct pdb_pdbp_writer {
     uint64_t checksum_sum;
 };
 
-/* The header, RUN and DEFS. */
+/* The header, RUN, DEFS and SIZE. */
 void pdb_pdbp_write_head(struct pdb_pdbp_writer *writer, const struct pdb_profile *profile,
                          const struct pdb_pdbp_layout *layout);
 void pdb_pdbp_write_locations(struct pdb_pdbp_writer *writer, const struct pdb_profile *profile,
@@ -47,6 +50,7 @@ void pdb_pdbp_write_locations(struct pdb_pdbp_writer *writer, const struct pdb_p
 /* Values for the locations written last. */
 void pdb_pdbp_write_block(struct pdb_pdbp_writer *writer, const struct pdb_block *block,
                           const struct pdb_pdbp_layout *layout);
+void pdb_pdbp_write_flows(struct pdb_pdbp_writer *writer, const struct pdb_flows *flows);
 /* offset is where in the file this chunk will start. */
 void pdb_pdbp_write_end(struct pdb_pdbp_writer *writer, uint64_t offset, uint64_t checksum_sum);
 
@@ -69,6 +73,9 @@ int pdb_pdbp_read_locations(struct pdb_cursor *in, struct pdb_profile *profile,
                             struct pdb_error *err);
 int pdb_pdbp_read_values(struct pdb_cursor *in, const struct pdb_pdbp_map *map,
                          struct pdb_gather *gather, struct pdb_error *err);
+int pdb_pdbp_read_sizes(struct pdb_cursor *in, struct pdb_profile *profile,
+                        const struct pdb_pdbp_map *map, struct pdb_error *err);
+int pdb_pdbp_read_flows(struct pdb_cursor *in, const struct pdb_sink *sink, struct pdb_error *err);
 void pdb_pdbp_map_free(struct pdb_pdbp_map *map);
 
 #endif

@@ -29,6 +29,7 @@ int pdb_pdbp_read_run(struct pdb_cursor *in, struct pdb_profile *profile,
         return pdb_fail(err, "it has flags that only a newer PerfDB knows");
     layout->from_tree = flags & PDB_PDBP_FROM_TREE;
     layout->fragment = flags & PDB_PDBP_FRAGMENT;
+    layout->ended_normally = flags & PDB_PDBP_ENDED_NORMALLY;
     profile->without_calls = flags & PDB_PDBP_WITHOUT_CALLS;
     snprintf(layout->job, sizeof layout->job, "%s", pdb_read_text(in));
     layout->locations = pdb_read_u32(in);
@@ -134,15 +135,23 @@ static int read_counter(struct pdb_cursor *in, struct pdb_profile *profile,
     return number == PDB_NONE ? -1 : 0;
 }
 
+static bool is_mapped(const struct pdb_pdbp_map *map, uint32_t topology)
+{
+    for (uint32_t i = 0; i < map->topology_count; i++)
+        if (map->topologies[i] == topology)
+            return true;
+    return false;
+}
+
 static int read_topology(struct pdb_cursor *in, struct pdb_profile *profile,
                          struct pdb_pdbp_map *map, struct pdb_error *err)
 {
     const char *name = pdb_read_text(in);
     const uint32_t dimensions = pdb_read_u32(in);
-    uint32_t number = map->topology_count;
+    uint32_t number = 0;
 
     while (number < profile->topology_count &&
-           (!pdb_same(profile->topologies[number].name, name) ||
+           (is_mapped(map, number) || !pdb_same(profile->topologies[number].name, name) ||
             profile->topologies[number].dimensions != dimensions))
         number++;
     if (number >= profile->topology_count)
@@ -270,6 +279,47 @@ int pdb_pdbp_read_values(struct pdb_cursor *in, const struct pdb_pdbp_map *map,
                             vector + (map->first - gather->first), values, map->width);
     }
     return check(in, true, err);
+}
+
+int pdb_pdbp_read_sizes(struct pdb_cursor *in, struct pdb_profile *profile,
+                        const struct pdb_pdbp_map *map, struct pdb_error *err)
+{
+    for (uint32_t count = pdb_read_count(in, 38); count > 0; count--) {
+        const uint32_t path = pdb_read_u32(in);
+        struct pdb_size_class size = {0};
+        size.key.size_class = (uint16_t)pdb_read_unsigned(in, 1);
+        size.key.group_class = (uint16_t)pdb_read_unsigned(in, 1);
+        size.calls = pdb_read_double(in);
+        size.bytes = pdb_read_double(in);
+        size.seconds = pdb_read_double(in);
+        size.shortest = pdb_read_double(in);
+        if (check(in, path < map->path_count && size.key.size_class <= 64 && size.calls > 0, err) <
+            0)
+            return -1;
+        size.key.path = map->paths[path];
+        pdb_size_classes_add(&profile->sizes, &size);
+    }
+    return check(in, true, err);
+}
+
+int pdb_pdbp_read_flows(struct pdb_cursor *in, const struct pdb_sink *sink, struct pdb_error *err)
+{
+    struct pdb_flows flows = {.sender = pdb_read_i32(in)};
+    bool valid = flows.sender >= 0;
+
+    flows.count = pdb_read_count(in, 20);
+    flows.items = pdb_alloc(flows.count, sizeof *flows.items);
+    for (uint32_t i = 0; i < flows.count; i++) {
+        flows.items[i].receiver = pdb_read_i32(in);
+        flows.items[i].messages = pdb_read_double(in);
+        flows.items[i].bytes = pdb_read_double(in);
+        valid &= flows.items[i].receiver >= 0;
+    }
+    int rc = check(in, valid, err);
+    if (rc == 0 && sink->take_flows && flows.count > 0)
+        rc = sink->take_flows(sink->context, &flows, err);
+    free(flows.items);
+    return rc;
 }
 
 void pdb_pdbp_map_free(struct pdb_pdbp_map *map)

@@ -36,6 +36,7 @@ static void write_run(struct pdb_buffer *out, const struct pdb_profile *profile,
     pdb_write_unsigned(out,
                        (layout->from_tree ? PDB_PDBP_FROM_TREE : 0U) |
                            (layout->fragment ? PDB_PDBP_FRAGMENT : 0U) |
+                           (layout->ended_normally ? PDB_PDBP_ENDED_NORMALLY : 0U) |
                            (profile->without_calls ? PDB_PDBP_WITHOUT_CALLS : 0U),
                        4);
     pdb_write_string(out, layout->job);
@@ -131,6 +132,21 @@ static void write_definitions(struct pdb_buffer *out, const struct pdb_profile *
         write_stated(out, &profile->stated[i]);
 }
 
+static void write_sizes(struct pdb_buffer *out, const struct pdb_size_classes *sizes)
+{
+    pdb_write_unsigned(out, sizes->keys.count, 4);
+    for (uint32_t i = 0; i < sizes->keys.count; i++) {
+        const struct pdb_size_class *size = &sizes->items[i];
+        pdb_write_unsigned(out, size->key.path, 4);
+        pdb_write_unsigned(out, size->key.size_class, 1);
+        pdb_write_unsigned(out, size->key.group_class, 1);
+        pdb_write_double(out, size->calls);
+        pdb_write_double(out, size->bytes);
+        pdb_write_double(out, size->seconds);
+        pdb_write_double(out, size->shortest);
+    }
+}
+
 void pdb_pdbp_write_head(struct pdb_pdbp_writer *writer, const struct pdb_profile *profile,
                          const struct pdb_pdbp_layout *layout)
 {
@@ -142,6 +158,11 @@ void pdb_pdbp_write_head(struct pdb_pdbp_writer *writer, const struct pdb_profil
     end_chunk(writer, chunk);
     chunk = begin_chunk(writer, "DEFS");
     write_definitions(&writer->bytes, profile);
+    end_chunk(writer, chunk);
+    if (profile->sizes.keys.count == 0)
+        return;
+    chunk = begin_chunk(writer, "SIZE");
+    write_sizes(&writer->bytes, &profile->sizes);
     end_chunk(writer, chunk);
 }
 
@@ -208,6 +229,21 @@ void pdb_pdbp_write_block(struct pdb_pdbp_writer *writer, const struct pdb_block
     }
     if (values > 0)
         end_chunk(writer, chunk);
+}
+
+void pdb_pdbp_write_flows(struct pdb_pdbp_writer *writer, const struct pdb_flows *flows)
+{
+    if (flows->count == 0)
+        return;
+    const size_t chunk = begin_chunk(writer, "PEER");
+    pdb_write_unsigned(&writer->bytes, (uint32_t)flows->sender, 4);
+    pdb_write_unsigned(&writer->bytes, flows->count, 4);
+    for (uint32_t i = 0; i < flows->count; i++) {
+        pdb_write_unsigned(&writer->bytes, (uint32_t)flows->items[i].receiver, 4);
+        pdb_write_double(&writer->bytes, flows->items[i].messages);
+        pdb_write_double(&writer->bytes, flows->items[i].bytes);
+    }
+    end_chunk(writer, chunk);
 }
 
 void pdb_pdbp_write_end(struct pdb_pdbp_writer *writer, uint64_t offset, uint64_t checksum_sum)

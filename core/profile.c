@@ -305,6 +305,7 @@ void pdb_profile_free(struct pdb_profile *profile)
     free(profile->locations);
     free(profile->topologies);
     free(profile->stated);
+    pdb_size_classes_free(&profile->sizes);
     pdb_index_free(&profile->counters);
     pdb_index_free(&profile->event_keys);
     pdb_index_free(&profile->path_keys);

@@ -6,9 +6,11 @@
 
 #include "core/index.h"
 #include "core/run.h"
+#include "core/traffic.h"
 
 #define PDB_TIME "time"
 #define PDB_SECONDS "s"
+#define PDB_WORK "work" /* the unit of a metric that counts what the program has solved */
 
 enum pdb_combine { PDB_SUM, PDB_MINIMUM, PDB_MAXIMUM, PDB_COMBINE_COUNT };
 extern const char *const pdb_combine_names[PDB_COMBINE_COUNT];
@@ -106,6 +108,7 @@ struct pdb_profile {
     struct pdb_stated *stated;       /* a summary's statistics */
     uint32_t metric_count, event_count, path_count, location_count, topology_count, stated_count;
     struct pdb_index counters; /* the names of sampled quantities such as message sizes */
+    struct pdb_size_classes sizes;
     struct pdb_index event_keys, path_keys;
     bool without_calls; /* the source did not count them */
     struct pdb_strings warnings;

@@ -31,6 +31,7 @@ int pdb_name_position(const char *const names[], int count, const char *name);
 #define PDB_KEY_MPI "MPI Library"
 #define PDB_KEY_HOST "Hostname"
 #define PDB_KEY_INCOMPLETE "Incomplete"
+#define PDB_KEY_VISIT_COST "Seconds Per Visit" /* what measuring one call of a region costs */
 
 #define PDB_DEFAULT_EXPERIMENT "default"
 #define PDB_UNKNOWN_MACHINE "unknown"

@@ -288,7 +288,7 @@ struct pdb_spread pdb_summary_spread(const struct pdb_summary *summary,
         return *tally.stated;
     if (plane >= PDB_PATH_EXCLUSIVE && profile->paths[row].placeholder)
         return pdb_unmeasured_spread();
-    if (metric == PDB_CALLS && profile->without_calls)
+    if (metric == PDB_CALLS && (profile->without_calls || tally.unmeasured > 0))
         return pdb_unmeasured_spread();
     if (metric == PDB_CALLS || profile->metrics[metric].combine == PDB_SUM)
         return spread_of(tally, profile->location_count, summary->masters);

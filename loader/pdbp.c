@@ -129,6 +129,10 @@ static int read_data(struct file *file, struct pdb_profile *profile, struct pdb_
             rc = pdb_pdbp_read_locations(&file->payload, profile, &file->map, gather, err);
         else if (strcmp(file->tag, "VALS") == 0)
             rc = pdb_pdbp_read_values(&file->payload, &file->map, gather, err);
+        else if (strcmp(file->tag, "SIZE") == 0)
+            rc = pdb_pdbp_read_sizes(&file->payload, profile, &file->map, err);
+        else if (strcmp(file->tag, "PEER") == 0)
+            rc = pdb_pdbp_read_flows(&file->payload, gather->sink, err);
         else
             rc = pdb_fail(err, "this PerfDB does not know such chunks");
         if (rc < 0)
@@ -188,6 +192,11 @@ static int survey_fragment(const char *path, struct pdb_profile *profile,
     if (rc == 0 && joined->locations > 0 && file.layout.from_tree != joined->from_tree)
         rc = pdb_fail(err, "it is laid out unlike the job's other fragments");
     if (rc == 0) {
+        const char *reason = pdb_pairs_get(&other.run.metadata, PDB_KEY_INCOMPLETE);
+        /* The launcher sends SIGTERM to the ranks that did nothing wrong. */
+        if (reason && !strstr(reason, "SIGTERM"))
+            pdb_pairs_set(&profile->run.metadata, PDB_KEY_INCOMPLETE, reason);
+        joined->ended_normally &= file.layout.ended_normally;
         joined->from_tree = file.layout.from_tree;
         joined->locations += file.layout.locations;
     }
@@ -218,7 +227,7 @@ static int join_fragments(const struct pdb_source *source, struct pdb_profile *p
                           const struct pdb_sink *sink, struct pdb_error *err)
 {
     struct pdb_strings whole = {0};
-    struct pdb_pdbp_layout joined = {0};
+    struct pdb_pdbp_layout joined = {.ended_normally = true};
     struct pdb_gather gather = {0};
     int rc = 0;
 
@@ -237,7 +246,8 @@ static int join_fragments(const struct pdb_source *source, struct pdb_profile *p
     if (rc == 0)
         rc = pdb_gather_flush(&gather, err);
     const char *reason = pdb_pairs_get(&profile->run.metadata, PDB_KEY_INCOMPLETE);
-    pdb_profile_incomplete(profile, "%s", reason ? reason : "the job did not end normally");
+    if (!joined.ended_normally)
+        pdb_profile_incomplete(profile, "%s", reason ? reason : "the job did not end normally");
     pdb_gather_free(&gather);
     pdb_strings_free(&whole);
     return rc;

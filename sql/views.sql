@@ -155,6 +155,25 @@ CROSS JOIN LATERAL unnest(l.ranks, l.threads, b.samples, b.minimum, b.maximum, b
 WHERE coalesce(v.samples, b.samples[1]) > 0;
 COMMENT ON VIEW perfdb.counter_values IS 'The same for each location that has samples.';
 
+CREATE OR REPLACE VIEW perfdb.message_sizes AS
+SELECT s.run_id, e.name AS event, p.path_no AS path_id, p.site,
+    floor(2::float8 ^ (s.size_class - 1)) AS bytes_from, 2::float8 ^ s.size_class - 1 AS bytes_to,
+    sum(s.calls) AS calls, sum(s.bytes) AS bytes, sum(s.seconds) AS seconds,
+    min(s.shortest) AS shortest
+FROM perfdb_store.size_classes s
+JOIN perfdb_store.paths p USING (run_id, path_no)
+JOIN perfdb_store.events e USING (run_id, event_no)
+GROUP BY s.run_id, e.name, p.path_no, p.site, s.size_class;
+COMMENT ON VIEW perfdb.message_sizes IS
+    'MPI calls by call path and by the bytes that one call sent (or else received), over all ranks.';
+
+CREATE OR REPLACE VIEW perfdb.communication AS
+SELECT f.run_id, f.sender, v.receiver, v.messages, v.bytes
+FROM perfdb_store.flows f
+CROSS JOIN LATERAL unnest(f.receivers, f.messages, f.bytes) AS v (receiver, messages, bytes);
+COMMENT ON VIEW perfdb.communication IS
+    'Who sent to whom, in ranks of MPI_COMM_WORLD: sends, puts and accumulates, without collectives.';
+
 -- PostgreSQL would let these simple views be written to, past every check.
 CREATE OR REPLACE FUNCTION perfdb.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -61,6 +61,13 @@ int pdb_saver_add(struct pdb_saver *saver, const struct pdb_profile *profile,
     return pdb_copy_check(&saver->copy, err);
 }
 
+int pdb_saver_add_flows(struct pdb_saver *saver, const struct pdb_flows *flows,
+                        struct pdb_error *err)
+{
+    pdb_copy_flows(&saver->copy, saver->run_id, flows);
+    return pdb_copy_check(&saver->copy, err);
+}
+
 static int publish(const struct pdb_saver *saver, const struct pdb_profile *profile,
                    double wall_time, const char *digest, double *run_id, struct pdb_error *err)
 {

@@ -131,6 +131,28 @@ void pdb_copy_block(struct pdb_copy *copy, int32_t run_id, const struct pdb_prof
         put_node(&writer, true, path);
 }
 
+void pdb_copy_flows(struct pdb_copy *copy, int32_t run_id, const struct pdb_flows *flows)
+{
+    int32_t *receivers = pdb_alloc(flows->count, sizeof *receivers);
+    double *messages = pdb_alloc(flows->count, sizeof *messages);
+    double *bytes = pdb_alloc(flows->count, sizeof *bytes);
+
+    for (uint32_t i = 0; i < flows->count; i++) {
+        receivers[i] = flows->items[i].receiver;
+        messages[i] = flows->items[i].messages;
+        bytes[i] = flows->items[i].bytes;
+    }
+    pdb_copy_row(copy, "flows", 5);
+    pdb_copy_integer(copy, run_id);
+    pdb_copy_integer(copy, flows->sender);
+    pdb_copy_integers(copy, receivers, flows->count);
+    pdb_copy_reals(copy, messages, flows->count);
+    pdb_copy_reals(copy, bytes, flows->count);
+    free(receivers);
+    free(messages);
+    free(bytes);
+}
+
 /* Frees the texts. */
 static void put_texts(struct pdb_copy *copy, char *texts[], uint32_t count)
 {

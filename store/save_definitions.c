@@ -84,6 +84,17 @@ static void put_counter(struct pdb_copy *copy, const char *name, struct pdb_coun
     pdb_copy_real(copy, all.stddev);
 }
 
+static void put_size_class(struct pdb_copy *copy, int32_t run_id, const struct pdb_size_class *size)
+{
+    start_row(copy, "size_classes", 8, run_id, size->key.path);
+    pdb_copy_integer(copy, size->key.size_class);
+    pdb_copy_integer(copy, size->key.group_class);
+    pdb_copy_real(copy, size->calls);
+    pdb_copy_real(copy, size->bytes);
+    pdb_copy_real(copy, size->seconds);
+    pdb_copy_real(copy, size->shortest);
+}
+
 void pdb_copy_definitions(struct pdb_copy *copy, int32_t run_id, const struct pdb_profile *profile,
                           const struct pdb_summary *summary)
 {
@@ -107,4 +118,6 @@ void pdb_copy_definitions(struct pdb_copy *copy, int32_t run_id, const struct pd
         start_row(copy, "counters", 8, run_id, i);
         put_counter(copy, profile->counters.keys[i].bytes, pdb_summary_counter(summary, i));
     }
+    for (uint32_t i = 0; i < profile->sizes.keys.count; i++)
+        put_size_class(copy, run_id, &profile->sizes.items[i]);
 }

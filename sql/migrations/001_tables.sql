@@ -158,6 +158,25 @@ CREATE TABLE perfdb_store.counter_blocks (
     PRIMARY KEY (run_id, counter_no, first_location)
 );
 
+-- Class 0 is 0, and class k is 2^(k-1) to 2^k - 1.
+CREATE TABLE perfdb_store.size_classes (
+    run_id integer NOT NULL,
+    path_no integer NOT NULL,
+    size_class integer NOT NULL,
+    group_class integer NOT NULL, -- of a collective's number of ranks
+    calls float8, bytes float8, seconds float8, shortest float8,
+    PRIMARY KEY (run_id, path_no, size_class, group_class)
+);
+
+CREATE TABLE perfdb_store.flows (
+    run_id integer NOT NULL,
+    sender integer NOT NULL,
+    receivers integer[] NOT NULL,
+    messages float8[] NOT NULL,
+    bytes float8[] NOT NULL,
+    PRIMARY KEY (run_id, sender)
+);
+
 -- Stands in for ON DELETE CASCADE, for every table here that has a run_id.
 CREATE FUNCTION perfdb_store.remove_parts() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
