@@ -1,0 +1,187 @@
+/* The region API. */
+#pragma GCC visibility push(default)
+#include "collect/include/perfdb.h"
+#pragma GCC visibility pop
+
+#include "collect/session.h"
+#include "collect/thread.h"
+#include "core/block.h"
+#include "core/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_PARAMETERS = 1000, MOST_WARNINGS = 8 };
+
+static inline void begin(const char *name, size_t length)
+{
+    struct pdb_thread *thread = pdb_thread_self();
+
+    if (!thread)
+        return;
+    struct pdb_tree_of_thread *tree = &thread->tree;
+    struct pdb_node *node =
+        tree->unrecorded ? NULL
+                         : pdb_tree_named_child(tree, tree->current, PDB_NODE_REGION, name, length);
+    if (!node)
+        tree->unrecorded++;
+    else if (!node->filtered)
+        pdb_tree_enter(tree, node);
+}
+
+static inline bool is_region(const struct pdb_node *node, const char *name, size_t length)
+{
+    return node->kind == PDB_NODE_REGION && node->name_length == length &&
+           memcmp(node->name, name, length) == 0;
+}
+
+/* A mistake in a loop must not make every turn slow. */
+static bool may_warn(void)
+{
+    static PDB_PER_THREAD uint8_t warnings;
+    return warnings < MOST_WARNINGS && ++warnings;
+}
+
+/* It may be filtered, lie further out, or not be open at all. */
+static void end_another(struct pdb_tree_of_thread *tree, const char *name, size_t length)
+{
+    const struct pdb_node *node = tree->current, *forgotten = NULL;
+
+    for (; node && node->entered && !is_region(node, name, length); node = node->parent)
+        if (node->kind == PDB_NODE_REGION)
+            forgotten = node;
+    if (node && node->entered) {
+        if (forgotten && may_warn())
+            pdb_note_problem("region \"%s\" was still open at the end of \"%s\", and ended with it",
+                             forgotten->name, node->name);
+        pdb_tree_unwind(tree, node, pdb_ticks());
+        return;
+    }
+    node = pdb_tree_named_child(tree, tree->current, PDB_NODE_REGION, name, length);
+    if (node && !node->filtered && may_warn())
+        pdb_note_problem("region \"%s\" was ended while it was not open", node->name);
+}
+
+static inline void end(const char *name, size_t length)
+{
+    struct pdb_thread *thread = pdb_thread_self();
+
+    if (!thread)
+        return;
+    struct pdb_tree_of_thread *tree = &thread->tree;
+    if (PDB_UNLIKELY(tree->unrecorded))
+        tree->unrecorded--;
+    else if (is_region(tree->current, name, length))
+        pdb_tree_leave(tree, pdb_ticks());
+    else
+        end_another(tree, name, length);
+}
+
+void perfdb_begin(const char *name)
+{
+    begin(name ? name : "", name ? strlen(name) : 0);
+}
+
+void perfdb_end(const char *name)
+{
+    end(name ? name : "", name ? strlen(name) : 0);
+}
+
+void perfdb_begin_n(const char *name, size_t length)
+{
+    begin(name ? name : "", name ? length : 0);
+}
+
+void perfdb_end_n(const char *name, size_t length)
+{
+    end(name ? name : "", name ? length : 0);
+}
+
+void perfdb_phase(const char *name)
+{
+    struct pdb_thread *thread = pdb_thread_self();
+
+    if (!thread || thread->tree.unrecorded)
+        return;
+    struct pdb_tree_of_thread *tree = &thread->tree;
+    if (tree->current->kind == PDB_NODE_PHASE)
+        pdb_tree_leave(tree, pdb_ticks());
+    struct pdb_node *node =
+        name && *name
+            ? pdb_tree_named_child(tree, tree->current, PDB_NODE_PHASE, name, strlen(name))
+            : NULL;
+    if (node)
+        pdb_tree_enter(tree, node);
+}
+
+struct parameter {
+    const char *key, *text;
+    double number;
+};
+
+static void set_parameter(void *context)
+{
+    const struct parameter *parameter = context;
+    struct pdb_pairs *all = &pdb_session.parameters;
+    char digits[PDB_NUMBER_BYTES];
+
+    if (all->count == MOST_PARAMETERS && !pdb_pairs_get(all, parameter->key))
+        pdb_note_problem("parameters beyond the first %d were ignored", MOST_PARAMETERS);
+    else
+        pdb_pairs_set(all, parameter->key,
+                      parameter->text ? parameter->text : pdb_print_real(parameter->number, digits));
+}
+
+void perfdb_parameter(const char *key, const char *value)
+{
+    if (key && *key && value && pdb_session_wake())
+        pdb_guarded(set_parameter, &(struct parameter){key, value});
+}
+
+void perfdb_parameter_number(const char *key, double value)
+{
+    if (key && *key && pdb_session_wake())
+        pdb_guarded(set_parameter, &(struct parameter){key, NULL, value});
+}
+
+static double *amounts_of(enum pdb_node_kind kind, const char *name, double value)
+{
+    struct pdb_thread *thread = pdb_thread_self();
+
+    if (!thread || !name || !*name)
+        return NULL;
+    if (!isfinite(value)) {
+        if (may_warn())
+            pdb_note_problem("a value of \"%s\" that is not a finite number was ignored", name);
+        return NULL;
+    }
+    struct pdb_tree_of_thread *tree = &thread->tree;
+    const struct pdb_node *node = pdb_tree_named_child(
+        tree, kind == PDB_NODE_WORK ? tree->current : tree->root, kind, name, strlen(name));
+    return node ? node->amounts : NULL;
+}
+
+void perfdb_work(const char *unit, double amount)
+{
+    double *sum = amounts_of(PDB_NODE_WORK, unit, amount);
+
+    if (sum)
+        *sum += amount;
+}
+
+void perfdb_counter(const char *name, double value)
+{
+    double *planes = amounts_of(PDB_NODE_COUNTER, name, value);
+
+    if (!planes)
+        return;
+    const double more[PDB_PLANE_COUNT] = {1, value, value, value, value * value};
+    const bool first = planes[PDB_COUNTER_SAMPLES] == 0;
+    for (int plane = 0; plane < PDB_PLANE_COUNT; plane++)
+        planes[plane] = pdb_counter_merge((enum pdb_plane)plane, first, planes[plane], more[plane]);
+}
+
+int perfdb_is_measuring(void)
+{
+    return pdb_session_wake();
+}

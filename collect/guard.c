@@ -1,0 +1,115 @@
+#include "collect/guard.h"
+
+#include "core/memory.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <locale.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_PROBLEMS = 20, MESSAGE_BYTES = 1024 };
+
+PDB_PER_THREAD volatile bool pdb_busy;
+struct pdb_strings pdb_problems;
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static jmp_buf *escape;
+
+static void unwind(void)
+{
+    longjmp(*escape, 1);
+}
+
+static bool attempt(void (*work)(void *), void *context)
+{
+    jmp_buf here, *const outer = escape;
+
+    escape = &here;
+    pdb_on_out_of_memory(unwind);
+    if (setjmp(here) != 0) {
+        escape = outer;
+        return false;
+    }
+    work(context);
+    escape = outer;
+    return true;
+}
+
+bool pdb_guarded(void (*work)(void *), void *context)
+{
+    static locale_t plain;
+    const int programs_errno = errno;
+    const bool was_busy = pdb_busy;
+    int cancel_state;
+    fenv_t arithmetic;
+
+    pdb_busy = true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+    feholdexcept(&arithmetic);
+    if (!plain)
+        plain = newlocale(LC_ALL_MASK, "C", NULL);
+    locale_t programs_locale = uselocale(plain);
+    const bool done = attempt(work, context);
+    uselocale(programs_locale);
+    fesetenv(&arithmetic);
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    pdb_busy = was_busy;
+    errno = programs_errno;
+    return done;
+}
+
+static void keep(void *text)
+{
+    if (pdb_problems.count < MOST_PROBLEMS)
+        pdb_strings_add_once(&pdb_problems, text);
+}
+
+void pdb_note_problem(const char *format, ...)
+{
+    char text[MESSAGE_BYTES];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    pdb_guarded(keep, text);
+}
+
+static void print_new(void *unused)
+{
+    static size_t printed;
+
+    (void)unused;
+    for (; printed < pdb_problems.count; printed++)
+        pdb_complain("%s", pdb_problems.items[printed]);
+}
+
+void pdb_report_problems(void)
+{
+    pdb_guarded(print_new, NULL);
+}
+
+/* Not through stdio, whose lock an interrupted thread may hold. */
+void pdb_complain(const char *format, ...)
+{
+    char text[MESSAGE_BYTES] = "perfdb: warning: ";
+    size_t length = strlen(text);
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text + length, sizeof text - length, format, args);
+    va_end(args);
+    for (; text[length]; length++)
+        if ((unsigned char)text[length] < ' ' || text[length] == '\x7f')
+            text[length] = '?';
+    text[length++] = '\n';
+    while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR)
+        continue;
+}

@@ -1,0 +1,114 @@
+! PerfDB's region API; perfdb.h describes it. Compile this file with the program, since module
+! files differ between compilers, and link with -lperfdb. Trailing blanks in names do not count.
+module perfdb
+    use, intrinsic :: iso_c_binding, only: c_char, c_double, c_int, c_null_char, c_size_t
+    implicit none
+    private
+    public :: perfdb_begin, perfdb_end, perfdb_phase, perfdb_parameter, perfdb_work, &
+              perfdb_counter, perfdb_is_measuring
+
+    abstract interface
+        subroutine takes_span(name, length) bind(c)
+            import :: c_char, c_size_t
+            character(kind=c_char), intent(in) :: name(*)
+            integer(c_size_t), value :: length
+        end subroutine
+        subroutine takes_number(name, value) bind(c)
+            import :: c_char, c_double
+            character(kind=c_char), intent(in) :: name(*)
+            real(c_double), value :: value
+        end subroutine
+    end interface
+
+    procedure(takes_span), bind(c, name="perfdb_begin_n") :: c_begin
+    procedure(takes_span), bind(c, name="perfdb_end_n") :: c_end
+    procedure(takes_number), bind(c, name="perfdb_parameter_number") :: c_parameter_number
+    procedure(takes_number), bind(c, name="perfdb_work") :: c_work
+    procedure(takes_number), bind(c, name="perfdb_counter") :: c_counter
+
+    interface
+        subroutine c_phase(name) bind(c, name="perfdb_phase")
+            import :: c_char
+            character(kind=c_char), intent(in) :: name(*)
+        end subroutine
+        subroutine c_parameter(key, value) bind(c, name="perfdb_parameter")
+            import :: c_char
+            character(kind=c_char), intent(in) :: key(*), value(*)
+        end subroutine
+        integer(c_int) function c_is_measuring() bind(c, name="perfdb_is_measuring")
+            import :: c_int
+        end function
+    end interface
+
+    interface perfdb_parameter
+        module procedure text_parameter, number_parameter, integer_parameter
+    end interface
+    interface perfdb_work
+        module procedure real_work, integer_work
+    end interface
+    interface perfdb_counter
+        module procedure real_counter, integer_counter
+    end interface
+
+contains
+
+    subroutine perfdb_begin(name)
+        character(*), intent(in) :: name
+        call c_begin(name, len_trim(name, c_size_t))
+    end subroutine
+
+    subroutine perfdb_end(name)
+        character(*), intent(in) :: name
+        call c_end(name, len_trim(name, c_size_t))
+    end subroutine
+
+    subroutine perfdb_phase(name)
+        character(*), intent(in) :: name
+        call c_phase(trim(name)//c_null_char)
+    end subroutine
+
+    subroutine text_parameter(key, value)
+        character(*), intent(in) :: key, value
+        call c_parameter(trim(key)//c_null_char, trim(value)//c_null_char)
+    end subroutine
+
+    subroutine number_parameter(key, value)
+        character(*), intent(in) :: key
+        real(c_double), intent(in) :: value
+        call c_parameter_number(trim(key)//c_null_char, value)
+    end subroutine
+
+    subroutine integer_parameter(key, value)
+        character(*), intent(in) :: key
+        integer, intent(in) :: value
+        call number_parameter(key, real(value, c_double))
+    end subroutine
+
+    subroutine real_work(unit, amount)
+        character(*), intent(in) :: unit
+        real(c_double), intent(in) :: amount
+        call c_work(trim(unit)//c_null_char, amount)
+    end subroutine
+
+    subroutine integer_work(unit, amount)
+        character(*), intent(in) :: unit
+        integer, intent(in) :: amount
+        call real_work(unit, real(amount, c_double))
+    end subroutine
+
+    subroutine real_counter(name, value)
+        character(*), intent(in) :: name
+        real(c_double), intent(in) :: value
+        call c_counter(trim(name)//c_null_char, value)
+    end subroutine
+
+    subroutine integer_counter(name, value)
+        character(*), intent(in) :: name
+        integer, intent(in) :: value
+        call real_counter(name, real(value, c_double))
+    end subroutine
+
+    logical function perfdb_is_measuring()
+        perfdb_is_measuring = c_is_measuring() /= 0
+    end function
+end module

@@ -1,0 +1,56 @@
+/* PerfDB's region API. Link with -lperfdb.
+ *
+ * Every function may be called from any thread, needs no other rank, copies its strings, and does
+ * nothing unless the program is being measured. Define PERFDB_DISABLE to compile the calls away. */
+#ifndef PERFDB_H
+#define PERFDB_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A region nests in whatever is open in this thread. */
+void perfdb_begin(const char *name);
+void perfdb_end(const char *name);
+
+/* Ends the phase that is open at this level, if any, and begins another unless name is NULL or
+ * empty. The end of the region around it ends a phase too. */
+void perfdb_phase(const char *name);
+
+/* A parameter of the whole run. The lowest rank that sets it wins, and pdb-run's flags win over it. */
+void perfdb_parameter(const char *key, const char *value);
+void perfdb_parameter_number(const char *key, double value);
+
+/* Adds work done, such as ("cells", 4096), to the open region. It becomes a metric of that name. */
+void perfdb_work(const char *unit, double amount);
+
+/* One sample of a quantity, such as ("iterations", 17): count, extremes, mean and deviation are kept. */
+void perfdb_counter(const char *name, double value);
+
+/* 1 if the program is being measured, else 0. */
+int perfdb_is_measuring(void);
+
+/* The same, for strings that end in no NUL. */
+void perfdb_begin_n(const char *name, size_t length);
+void perfdb_end_n(const char *name, size_t length);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef PERFDB_DISABLE
+#define perfdb_begin(name) ((void)sizeof(name))
+#define perfdb_end(name) ((void)sizeof(name))
+#define perfdb_begin_n(name, length) ((void)sizeof(name), (void)sizeof(length))
+#define perfdb_end_n(name, length) ((void)sizeof(name), (void)sizeof(length))
+#define perfdb_phase(name) ((void)sizeof(name))
+#define perfdb_parameter(key, value) ((void)sizeof(key), (void)sizeof(value))
+#define perfdb_parameter_number(key, value) ((void)sizeof(key), (void)sizeof(value))
+#define perfdb_work(unit, amount) ((void)sizeof(unit), (void)sizeof(amount))
+#define perfdb_counter(name, value) ((void)sizeof(name), (void)sizeof(value))
+#define perfdb_is_measuring() 0
+#endif
+
+#endif

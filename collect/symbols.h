@@ -1,0 +1,31 @@
+/* Names for addresses. Use these under pdb_guarded. */
+#ifndef PDB_COLLECT_SYMBOLS_H
+#define PDB_COLLECT_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The same in every process, whatever the address randomisation. */
+struct pdb_place {
+    const char *module; /* a path that stays valid; "" if the address is in no file */
+    uint64_t address;   /* as linked */
+};
+
+struct pdb_place pdb_locate(uintptr_t address);
+const char *pdb_executable(void);
+bool pdb_place_is_ours(struct pdb_place place);
+
+/* The caller frees the strings. */
+
+/* Where there is no symbol these give "[libm.so.6]" and "libm.so.6+0x1a2b". */
+char *pdb_function_at(struct pdb_place place);
+char *pdb_function_exactly_at(struct pdb_place place);
+/* NULL without debugging information. */
+char *pdb_source_at(struct pdb_place place, int32_t *line);
+
+/* A call site in the form in which ranks compare it. */
+char *pdb_site_key(uintptr_t return_address);
+/* "solve (cg.c:41)"; "solve+0x1c" if the line is unknown or not wanted. */
+char *pdb_site_name(const char *key, bool with_line);
+
+#endif

@@ -1,0 +1,152 @@
+/* A thread's call tree. Only its thread changes it. Nodes never move or go away, so another thread
+ * can read it at any moment, which is how a dying job is saved. */
+#ifndef PDB_COLLECT_TREE_H
+#define PDB_COLLECT_TREE_H
+
+#include "collect/clock.h"
+#include "collect/guard.h"
+
+#include <stdint.h>
+
+enum { PDB_MOST_NODES = 100000, PDB_DEEPEST_NODE = 1000 };
+
+enum pdb_node_kind {
+    PDB_NODE_ROOT,
+    PDB_NODE_CALL,     /* key: the return address; routine: what was called */
+    PDB_NODE_FUNCTION, /* key: its address */
+    PDB_NODE_REGION,   /* the rest have a name, and its hash as their key */
+    PDB_NODE_PHASE,
+    PDB_NODE_WORK,
+    PDB_NODE_COUNTER,
+};
+
+/* Which call is taken to be free of waiting. */
+enum pdb_waiting { PDB_NEVER_WAITS, PDB_OWN_SHORTEST, PDB_JOBS_SHORTEST };
+
+/* Something that MPI or OpenMP does for the program. */
+struct pdb_routine {
+    const char *name;
+    enum pdb_waiting waiting;
+    bool moves_file_data;
+    bool named_by_caller; /* its event is "NAME in FUNCTION" */
+};
+
+/* An MPI call site's calls of one size. */
+struct pdb_tally {
+    uint32_t classes; /* the group's << 8 | the size's */
+    uint64_t calls, ticks, shortest, sent, received;
+    struct pdb_tally *next;
+};
+
+struct pdb_node {
+    struct pdb_node *parent;
+    uintptr_t key;
+    const struct pdb_routine *routine;
+    uint64_t entered; /* 0 unless it is open */
+    uint64_t calls, ticks, shortest, longest;
+    struct pdb_tally *last_tally, *tallies;
+    double *amounts; /* hardware counts; of work, its sum; of a counter, its planes */
+    struct pdb_node *next; /* in order of creation, so parents come first */
+    uint32_t number, depth, name_length;
+    uint8_t kind;
+    bool filtered;
+    char name[];
+};
+
+enum { PDB_RECENT_NAMES = 256 };
+
+struct pdb_tree_of_thread {
+    struct pdb_node *current;
+    struct pdb_node **slots;
+    size_t slot_mask;
+    uint32_t unrecorded; /* open regions and functions that the tree had no room for */
+    struct pdb_counter_set *counters; /* NULL unless there are some to read */
+    struct pdb_node *root, *newest;
+    struct pdb_node *recent[PDB_RECENT_NAMES]; /* by where a name lay when it was last used */
+};
+
+/* False if there is no memory for it. */
+bool pdb_tree_create(struct pdb_tree_of_thread *tree);
+
+struct pdb_node_spec {
+    enum pdb_node_kind kind;
+    uintptr_t key;
+    const struct pdb_routine *routine;
+    const char *name;
+    size_t name_length;
+};
+
+/* These find or add a child. NULL if the tree has no room. */
+struct pdb_node *pdb_tree_child(struct pdb_tree_of_thread *tree, struct pdb_node *parent,
+                                const struct pdb_node_spec *spec);
+struct pdb_node *pdb_tree_named_child(struct pdb_tree_of_thread *tree, struct pdb_node *parent,
+                                      enum pdb_node_kind kind, const char *name, size_t length);
+
+static inline size_t pdb_tree_slot(const struct pdb_node *parent, uintptr_t key)
+{
+    return (size_t)(((uint64_t)key + 31 * (uint64_t)(uintptr_t)parent) *
+                        UINT64_C(0x9e3779b97f4a7c15) >> 40);
+}
+
+/* A call, or a function if routine is NULL, under the open node. NULL if it is not there. */
+static inline struct pdb_node *pdb_tree_find(const struct pdb_tree_of_thread *tree,
+                                             const void *address, const struct pdb_routine *routine)
+{
+    for (size_t slot = pdb_tree_slot(tree->current, (uintptr_t)address);; slot++) {
+        struct pdb_node *node = tree->slots[slot & tree->slot_mask];
+        if (!node || (node->key == (uintptr_t)address && node->parent == tree->current &&
+                      node->routine == routine))
+            return node;
+    }
+}
+
+/* The same, adding it if need be. */
+static inline struct pdb_node *pdb_tree_at(struct pdb_tree_of_thread *tree, const void *address,
+                                           const struct pdb_routine *routine)
+{
+    struct pdb_node *node = pdb_tree_find(tree, address, routine);
+
+    if (PDB_UNLIKELY(!node))
+        node = pdb_tree_child(tree, tree->current,
+                              &(struct pdb_node_spec){routine ? PDB_NODE_CALL : PDB_NODE_FUNCTION,
+                                                      (uintptr_t)address, routine});
+    return node;
+}
+
+/* counters.c: gives the open node what has been counted since the last time. */
+void pdb_counters_charge(struct pdb_tree_of_thread *tree);
+
+static inline void pdb_tree_enter(struct pdb_tree_of_thread *tree, struct pdb_node *node)
+{
+    if (PDB_UNLIKELY(tree->counters))
+        pdb_counters_charge(tree);
+    tree->current = node;
+    node->calls++;
+    node->entered = pdb_ticks();
+}
+
+/* Closes the open node, and returns how long it was open. */
+static inline uint64_t pdb_tree_leave(struct pdb_tree_of_thread *tree, uint64_t now)
+{
+    struct pdb_node *node = tree->current;
+    const uint64_t ticks = now > node->entered ? now - node->entered : 0;
+
+    if (PDB_UNLIKELY(tree->counters))
+        pdb_counters_charge(tree);
+    /* In this order, a reader never counts a visit twice. */
+    node->entered = 0;
+    __atomic_store_n(&node->ticks, node->ticks + ticks, __ATOMIC_RELEASE);
+    node->shortest = ticks < node->shortest ? ticks : node->shortest;
+    node->longest = ticks > node->longest ? ticks : node->longest;
+    tree->current = node->parent;
+    return ticks;
+}
+
+/* Closes everything down to and including `outermost`, which is open. */
+void pdb_tree_unwind(struct pdb_tree_of_thread *tree, const struct pdb_node *outermost,
+                     uint64_t now);
+
+/* What one visit of a region costs, in ticks. */
+double pdb_tree_visit_cost(void);
+
+#endif
