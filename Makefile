@@ -18,10 +18,10 @@ in-turn:
 	@for goal in $(MAKECMDGOALS); do $(MAKE) $$goal || exit; done
 else
 
-.PHONY: all tools deps demo install uninstall clean
+.PHONY: all tools collect deps demo install install-tools install-collect uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
-all: tools
+all: tools collect
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers
@@ -41,7 +41,7 @@ LIBRARY := $(BUILD)/libpdbtools.a
 LIBRARY_SOURCES := $(filter-out cli/pdb-%.c,\
 	$(wildcard $(addsuffix /*.c,core loader store mining analysis reports cli)))
 EMBEDDED := $(sort $(wildcard sql/*.sql sql/*/*.sql))
-COMMANDS := $(patsubst cli/%.c,$(BUILD)/bin/%,$(wildcard cli/pdb-*.c))
+COMMANDS := $(patsubst cli/%.c,$(BUILD)/bin/%,$(filter-out cli/pdb-run.c,$(wildcard cli/pdb-*.c)))
 MANUALS := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 SAMPLE_MODEL := $(BUILD)/sample/pflotran-model
 
@@ -90,21 +90,24 @@ deps:
 demo: all $(SAMPLE_MODEL)
 	@sample-data/demo.sh $(BUILD)
 
-install: all $(if $(shell command -v scdoc),$(MANUALS))
+install-tools: tools
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 $(BUILD)/bin/* '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(COMMANDS) '$(DESTDIR)$(PREFIX)/bin'
+
+install: install-tools install-collect $(if $(shell command -v scdoc),$(MANUALS))
 	@for page in $(filter $(MANUALS),$^); do \
 		install -D -m 644 $$page '$(DESTDIR)$(PREFIX)'/share/man/man$${page##*.}/$${page##*/}; \
 	done
 
 uninstall:
-	cd '$(DESTDIR)$(PREFIX)' && rm -f $(COMMANDS:$(BUILD)/%=%) \
+	cd '$(DESTDIR)$(PREFIX)' && rm -f $(COMMANDS:$(BUILD)/%=%) bin/pdb-run lib/libperfdb*.so* \
+		$(HEADERS:$(BUILD)/%=%) \
 		$(addprefix share/man/man?/,$(notdir $(MANUALS)))
 
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk bench/bench.mk
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+include collect/collect.mk tests/tests.mk bench/bench.mk
+-include $(shell find $(BUILD)/obj $(BUILD)/pic -name '*.d' 2>/dev/null)
 
 endif

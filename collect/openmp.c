@@ -7,8 +7,9 @@
 #include <omp-tools.h>
 #include <stdlib.h>
 
-static const struct pdb_routine parallel = {"!$omp parallel", .named_by_caller = true};
-static const struct pdb_routine task = {"!$omp task"};
+static const struct pdb_routine parallel = {"!$omp parallel", .holds_work = true,
+                                            .named_by_caller = true};
+static const struct pdb_routine task = {"!$omp task", .holds_work = true};
 static const struct pdb_routine barrier = {"!$omp barrier"};
 static const struct pdb_routine implicit_barrier = {"!$omp implicit barrier"};
 static const struct pdb_routine taskwait = {"!$omp taskwait"};

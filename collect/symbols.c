@@ -2,6 +2,7 @@
 
 #include "core/event_name.h"
 #include "core/memory.h"
+#include "core/text.h"
 
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
@@ -53,7 +54,8 @@ static int find_module(struct dl_phdr_info *info, size_t size, void *context)
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++) {
         if (part->p_type == PT_LOAD && linked - part->p_vaddr < part->p_memsz) {
-            *place = (struct pdb_place){*info->dlpi_name ? info->dlpi_name : pdb_executable(), linked};
+            *place =
+                (struct pdb_place){*info->dlpi_name ? info->dlpi_name : pdb_executable(), linked};
             return 1;
         }
     }
@@ -138,6 +140,12 @@ static const struct symbol *symbol_at(struct pdb_place place)
     return symbol && place.address - symbol->address < symbol->size ? symbol : NULL;
 }
 
+struct pdb_place pdb_function_entry(struct pdb_place place)
+{
+    const struct symbol *symbol = symbol_at(place);
+    return (struct pdb_place){place.module, symbol ? symbol->address : place.address};
+}
+
 /* A C++ program has its demangler loaded. */
 static char *demangle(const char *name)
 {
@@ -145,14 +153,16 @@ static char *demangle(const char *name)
         dlsym(RTLD_DEFAULT, "__cxa_demangle");
     const char *procedure = strstr(name, "_MOD_");
     int status;
-    char *plain = demangler && pdb_starts_with(name, "_Z") ? demangler(name, NULL, NULL, &status) : NULL;
+    char *plain =
+        demangler && pdb_starts_with(name, "_Z") ? demangler(name, NULL, NULL, &status) : NULL;
 
     if (!plain && procedure && procedure > name + 2 && pdb_starts_with(name, "__"))
         return pdb_format("%.*s::%s", (int)(procedure - name - 2), name + 2, procedure + 5);
     return plain ? plain : pdb_strdup(name);
 }
 
-/* The compiler's copies of a function, such as "f.cold" and "f._omp_fn.0", count as the function. */
+/* The compiler's copies of a function, such as "f.cold" and "f._omp_fn.0", count as the function.
+ */
 static char *name_of(const struct symbol *symbol)
 {
     char *stem = pdb_strndup(symbol->name, 1 + strcspn(symbol->name + 1, ".@"));
@@ -167,7 +177,7 @@ static char *name_or_module(struct pdb_place place, bool exact)
     const struct symbol *symbol = symbol_at(place);
     const char *file = *place.module ? pdb_base_name(place.module) : "unknown";
 
-    return symbol ? name_of(symbol)
+    return symbol  ? name_of(symbol)
            : exact ? pdb_format("%s+0x%" PRIx64, file, place.address)
                    : pdb_format("[%s]", file);
 }

@@ -13,6 +13,8 @@ struct pdb_place {
 
 struct pdb_place pdb_locate(uintptr_t address);
 const char *pdb_executable(void);
+/* The start of the function that holds the place, or else the place. */
+struct pdb_place pdb_function_entry(struct pdb_place place);
 bool pdb_place_is_ours(struct pdb_place place);
 
 /* The caller frees the strings. */

@@ -17,6 +17,8 @@ struct pdb_thread {
     struct pdb_tree_of_thread tree;
     struct pdb_sampler *sampler;
     struct pdb_sent *sent; /* by rank in the job; NULL until it sends */
+    void *scratch;         /* for the requests of the present MPI call */
+    size_t scratch_bytes;
     bool in_use;
     bool is_openmp_worker;
     uint64_t team_ended; /* when its last parallel region did, if it has not been told yet */

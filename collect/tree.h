@@ -28,13 +28,14 @@ struct pdb_routine {
     const char *name;
     enum pdb_waiting waiting;
     bool moves_file_data;
+    bool holds_work;      /* the program's own code runs in it */
     bool named_by_caller; /* its event is "NAME in FUNCTION" */
 };
 
 /* An MPI call site's calls of one size. */
 struct pdb_tally {
     uint32_t classes; /* the group's << 8 | the size's */
-    uint64_t calls, ticks, shortest, sent, received;
+    uint64_t calls, ticks, shortest, bytes, sent, received;
     struct pdb_tally *next;
 };
 
@@ -45,7 +46,7 @@ struct pdb_node {
     uint64_t entered; /* 0 unless it is open */
     uint64_t calls, ticks, shortest, longest;
     struct pdb_tally *last_tally, *tallies;
-    double *amounts; /* hardware counts; of work, its sum; of a counter, its planes */
+    double *amounts;       /* hardware counts; of work, its sum; of a counter, its planes */
     struct pdb_node *next; /* in order of creation, so parents come first */
     uint32_t number, depth, name_length;
     uint8_t kind;
@@ -59,7 +60,7 @@ struct pdb_tree_of_thread {
     struct pdb_node *current;
     struct pdb_node **slots;
     size_t slot_mask;
-    uint32_t unrecorded; /* open regions and functions that the tree had no room for */
+    uint32_t unrecorded;              /* open regions and functions that the tree had no room for */
     struct pdb_counter_set *counters; /* NULL unless there are some to read */
     struct pdb_node *root, *newest;
     struct pdb_node *recent[PDB_RECENT_NAMES]; /* by where a name lay when it was last used */
@@ -85,7 +86,8 @@ struct pdb_node *pdb_tree_named_child(struct pdb_tree_of_thread *tree, struct pd
 static inline size_t pdb_tree_slot(const struct pdb_node *parent, uintptr_t key)
 {
     return (size_t)(((uint64_t)key + 31 * (uint64_t)(uintptr_t)parent) *
-                        UINT64_C(0x9e3779b97f4a7c15) >> 40);
+                        UINT64_C(0x9e3779b97f4a7c15) >>
+                    40);
 }
 
 /* A call, or a function if routine is NULL, under the open node. NULL if it is not there. */

@@ -8,6 +8,7 @@ forbid() {
 }
 
 forbid core 'cli/|analysis/|loader/|store/|mining/|reports/|collect/|libpq|gsl/|mpi\.h'
+forbid collect 'cli/|analysis/|loader/|store/|mining/|reports/|libpq|gsl/'
 forbid loader 'cli/|analysis/|store/|mining/|reports/|collect/|libpq|gsl/'
 forbid store 'cli/|analysis/|loader/|mining/|reports/|collect/|gsl/'
 forbid mining 'cli/|analysis/|loader/|store/|reports/|collect/|libpq'

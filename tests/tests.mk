@@ -15,4 +15,4 @@ test: test-programs
 	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTEST) -q -n 2 --dist loadfile tests $(PYTEST_FLAGS)
 
 lint:
-	@scripts/lint.sh $(SOURCE_FLAGS)
+	@scripts/lint.sh $(SOURCE_FLAGS) $(COLLECT_FLAGS) $(MPI_FLAGS) -Icollect/include

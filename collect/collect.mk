@@ -1,0 +1,77 @@
+# `make collect` needs a compiler, xxHash's header and elfutils. MPI, PAPI and OMPT are used where
+# they are found.
+
+MPICC ?= mpicc
+HAS_MPI := $(shell command -v $(MPICC))
+PAPI_LIBS ?= $(shell $(PKG_CONFIG) --libs papi 2>/dev/null)
+PAPI_FLAGS ?= $(shell $(PKG_CONFIG) --cflags papi 2>/dev/null)
+OMPT_INCLUDE ?= $(dir $(lastword $(wildcard /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h)))
+ELF_LIBS := $(or $(shell $(PKG_CONFIG) --libs libdw libelf 2>/dev/null),-ldw -lelf)
+MPI_FLAGS := $(if $(HAS_MPI),$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show 2>/dev/null))))
+COLLECT_FLAGS := $(if $(PAPI_LIBS),-DPDB_WITH_PAPI $(PAPI_FLAGS)) $(addprefix -idirafter ,$(OMPT_INCLUDE)) \
+	$(shell $(PKG_CONFIG) --cflags libdw libxxhash 2>/dev/null)
+
+pic_objects = $(patsubst %.c,$(BUILD)/pic/%.o,$(1))
+
+LAUNCHER_SOURCES := collect/inspect.c collect/preload.c
+COLLECTOR_OBJECTS := $(call pic_objects,$(filter-out $(LAUNCHER_SOURCES),$(wildcard collect/*.c)))
+MPI_OBJECTS := $(call pic_objects,$(wildcard collect/mpi/*.c)) $(BUILD)/pic/wrappers.o
+COLLECTOR_CORE := $(BUILD)/pic/libcore.a
+COLLECTORS := $(BUILD)/lib/libperfdb.so $(if $(HAS_MPI),$(BUILD)/lib/libperfdb-mpi.so)
+HEADERS := $(patsubst collect/%,$(BUILD)/%,$(wildcard collect/include/*))
+
+collect: $(BUILD)/bin/pdb-run $(COLLECTORS) $(HEADERS)
+
+define compile_pic
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(1) $(SOURCE_FLAGS) $(COLLECT_FLAGS) $(WARNINGS) $(CFLAGS) -fPIC -fvisibility=hidden -fno-plt \
+		-MMD -MP -c $< -o $@
+endef
+
+$(BUILD)/pic/%.o: %.c
+	$(call compile_pic,$(CC))
+
+$(BUILD)/pic/collect/mpi/%.o: collect/mpi/%.c
+	$(call compile_pic,$(MPICC) $(MPI_FLAGS))
+
+$(BUILD)/pic/wrappers.o: $(BUILD)/pic/wrappers.c
+	$(call compile_pic,$(MPICC) $(MPI_FLAGS))
+
+$(BUILD)/pic/wrappers.c: collect/mpi/generate.awk collect/mpi/calls.txt
+	@mkdir -p $(@D)
+	@awk -f $^ >$@
+
+$(COLLECTOR_CORE): $(call pic_objects,$(wildcard core/*.c))
+	@rm -f $@ && $(AR) qcs $@ $^
+
+# It is never unloaded: signal handlers and a thread point into it.
+define link_collector
+	@mkdir -p $(@D)
+	@echo "  LD $@"
+	@$(1) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F).1,-z,nodelete,-z,defs $^ \
+		$(PAPI_LIBS) $(ELF_LIBS) -ldl -lrt -lm -pthread -o $@.1
+	@ln -sf $(@F).1 $@
+endef
+
+$(BUILD)/lib/libperfdb.so: $(COLLECTOR_OBJECTS) $(COLLECTOR_CORE)
+	$(call link_collector,$(CC))
+
+$(BUILD)/lib/libperfdb-mpi.so: $(COLLECTOR_OBJECTS) $(MPI_OBJECTS) $(COLLECTOR_CORE)
+	$(call link_collector,$(MPICC))
+
+$(BUILD)/bin/pdb-run: $(call pic_objects,$(LAUNCHER_SOURCES) collect/settings.c cli/pdb-run.c \
+		cli/options.c cli/messages.c reports/terminal.c) $(COLLECTOR_CORE)
+	@mkdir -p $(@D)
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(ELF_LIBS) -ldl -lm -o $@
+
+$(BUILD)/include/%: collect/include/%
+	@mkdir -p $(@D) && cp $< $@
+
+install-collect: collect
+	install -d '$(DESTDIR)$(PREFIX)'/bin '$(DESTDIR)$(PREFIX)'/lib '$(DESTDIR)$(PREFIX)'/include
+	install -m 755 $(BUILD)/bin/pdb-run '$(DESTDIR)$(PREFIX)/bin'
+	install -m 644 $(HEADERS) '$(DESTDIR)$(PREFIX)/include'
+	install -m 755 $(COLLECTORS:=.1) '$(DESTDIR)$(PREFIX)/lib'
+	cp -P $(COLLECTORS) '$(DESTDIR)$(PREFIX)/lib'

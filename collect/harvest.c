@@ -1,0 +1,198 @@
+#include "collect/harvest.h"
+
+#include "collect/environment.h"
+#include "collect/sampler.h"
+#include "collect/session.h"
+#include "collect/symbols.h"
+#include "core/memory.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define STATUS_FILE "/proc/self/status"
+
+void pdb_harvest_put(struct pdb_harvest *harvest, int32_t metric, uint32_t path, uint32_t location,
+                     double value)
+{
+    *PDB_APPEND(harvest->values, harvest->value_count) =
+        (struct pdb_value){metric, PDB_PATH_EXCLUSIVE, path, location, value};
+}
+
+int32_t pdb_harvest_metric(struct pdb_harvest *harvest, const char *name, const char *unit,
+                           enum pdb_combine combine)
+{
+    struct pdb_error unreached; /* callers keep far below the limit */
+    uint32_t metric = pdb_profile_find_metric(&harvest->profile, name);
+
+    if (metric == PDB_NONE)
+        metric = pdb_profile_metric(&harvest->profile, name, NULL, unit, &unreached);
+    harvest->profile.metrics[metric].combine = combine;
+    return (int32_t)metric;
+}
+
+/* Libraries start pools of threads that do nothing, and those must not count as the run's. */
+static bool took_part(const struct pdb_thread *thread)
+{
+    const double seconds = (double)(pdb_ticks() - pdb_session.start_ticks) * pdb_seconds_per_tick();
+
+    if (thread == pdb_threads || thread->tree.root->next)
+        return true;
+    if (thread->sampler)
+        return (double)thread->sampler->intervals >
+               0.05 * seconds * (double)pdb_session.settings.sample_rate;
+    return thread->tree.root->amounts;
+}
+
+static void place_in_grid(struct pdb_profile *profile, const struct pdb_grid *grid)
+{
+    struct pdb_buffer name = {0};
+    struct pdb_error unreached;
+
+    for (uint32_t d = 0; d < grid->dimensions; d++)
+        pdb_buffer_printf(&name, "%s%d", d > 0 ? "x" : "cartesian ", grid->sizes[d]);
+    const uint32_t number =
+        pdb_profile_add_topology(profile, name.data, grid->dimensions, &unreached);
+    struct pdb_topology *topology = &profile->topologies[number];
+    memcpy(topology->sizes, grid->sizes, grid->dimensions * sizeof *grid->sizes);
+    memcpy(topology->periodic, grid->periodic, grid->dimensions * sizeof *grid->periodic);
+    for (uint32_t location = 0; location < profile->location_count; location++)
+        pdb_topology_place(topology, location, grid->coords);
+    pdb_buffer_free(&name);
+}
+
+static void describe_process(struct pdb_harvest *harvest)
+{
+    char *cores = pdb_proc_value(STATUS_FILE, "Cpus_allowed_list");
+    char *kibibytes = pdb_proc_value(STATUS_FILE, "VmHWM");
+    struct pdb_error unreached;
+
+    if (cores)
+        pdb_pairs_set(&harvest->profile.locations[0].metadata, "CPUs Allowed", cores);
+    if (kibibytes) {
+        const double bytes = 1024 * strtod(kibibytes, NULL);
+        const double planes[PDB_PLANE_COUNT] = {1, bytes, bytes, bytes, bytes * bytes};
+        const uint32_t counter =
+            pdb_profile_counter(&harvest->profile, "Peak memory (bytes)", &unreached);
+        for (int plane = 0; plane < PDB_PLANE_COUNT; plane++)
+            *PDB_APPEND(harvest->values, harvest->value_count) =
+                (struct pdb_value){PDB_COUNTERS, (enum pdb_plane)plane, counter, 0, planes[plane]};
+    }
+    for (uint32_t i = 0; i < pdb_session.grid_count; i++)
+        place_in_grid(&harvest->profile, &pdb_session.grids[i]);
+    free(cores);
+    free(kibibytes);
+}
+
+static void add_flows(struct pdb_flows *flows)
+{
+    flows->sender = pdb_session.rank;
+    for (int32_t rank = 0; rank < pdb_session.ranks; rank++) {
+        struct pdb_flow flow = {rank};
+        for (const struct pdb_thread *thread = pdb_threads; thread; thread = thread->next) {
+            flow.messages += thread->sent ? (double)thread->sent[rank].messages : 0;
+            flow.bytes += thread->sent ? (double)thread->sent[rank].bytes : 0;
+        }
+        if (flow.messages > 0)
+            *PDB_APPEND(flows->items, flows->count) = flow;
+    }
+}
+
+void pdb_harvest(struct pdb_harvest *harvest, enum pdb_occasion occasion)
+{
+    struct pdb_thread **threads = pdb_alloc(PDB_MOST_THREADS, sizeof(struct pdb_thread *));
+    struct pdb_profile *profile = &harvest->profile;
+    struct pdb_error unreached;
+    char host[256] = "";
+
+    *harvest = (struct pdb_harvest){0};
+    gethostname(host, sizeof host - 1);
+    if (pdb_own_thread && occasion == PDB_ENDING) {
+        pdb_sampler_stop(pdb_own_thread);
+        if (pdb_own_thread->tree.counters)
+            pdb_counters_charge(&pdb_own_thread->tree);
+    }
+    for (struct pdb_thread *thread = pdb_threads; thread; thread = thread->next) {
+        if (!took_part(thread))
+            continue;
+        threads[profile->location_count] = thread;
+        pdb_profile_add_location(profile, pdb_session.rank, (int32_t)profile->location_count, host,
+                                 &unreached);
+    }
+    pdb_harvest_trees(harvest, threads, occasion);
+    pdb_describe_run(&profile->run);
+    if (pdb_session.interrupted && occasion == PDB_ENDING)
+        pdb_profile_incomplete(profile, "rank %d %s", pdb_session.rank, pdb_session.interrupted);
+    describe_process(harvest);
+    add_flows(&harvest->flows);
+    free(threads);
+}
+
+void pdb_harvest_free(struct pdb_harvest *harvest)
+{
+    pdb_profile_free(&harvest->profile);
+    free(harvest->values);
+    free(harvest->calls);
+    free(harvest->flows.items);
+    *harvest = (struct pdb_harvest){0};
+}
+
+void pdb_name_sites(struct pdb_profile *profile, bool with_lines)
+{
+    for (struct pdb_path *path = profile->paths; path < profile->paths + profile->path_count;
+         path++) {
+        char *key = path->site;
+        path->site = key ? pdb_site_name(key, with_lines) : NULL;
+        free(key);
+    }
+}
+
+static void copy_locations(const struct pdb_profile *own, struct pdb_profile *job,
+                           const struct pdb_pdbp_map *map)
+{
+    struct pdb_error unreached;
+
+    for (uint32_t i = 0; i < own->location_count; i++) {
+        const struct pdb_location *location = &own->locations[i];
+        pdb_profile_add_location(job, location->rank, location->thread, location->host, &unreached);
+        pdb_pairs_merge(&job->locations[i].metadata, &location->metadata);
+        for (uint32_t t = 0; t < own->topology_count; t++)
+            pdb_topology_place(&job->topologies[map->topologies[t]], i,
+                               pdb_topology_coords(&own->topologies[t], i));
+    }
+}
+
+static void fill_block(const struct pdb_harvest *harvest, int32_t metric,
+                       const struct pdb_pdbp_map *map, struct pdb_block *block)
+{
+    const uint32_t *rows = !map ? NULL : metric == PDB_COUNTERS ? map->counters : map->paths;
+    const enum pdb_combine combine =
+        metric >= 0 ? harvest->profile.metrics[metric].combine : PDB_SUM;
+
+    for (const struct pdb_value *value = harvest->values;
+         value < harvest->values + harvest->value_count; value++) {
+        if (value->metric != metric)
+            continue;
+        double *vector =
+            pdb_block_vector(block, value->plane, rows ? rows[value->row] : value->row);
+        pdb_combine_vectors(combine, vector + value->location, &value->value, 1);
+    }
+}
+
+void pdb_harvest_encode(const struct pdb_harvest *harvest, struct pdb_profile *job,
+                        const struct pdb_pdbp_map *map, struct pdb_pdbp_writer *writer)
+{
+    const struct pdb_profile *own = &harvest->profile, *target = job ? job : own;
+    struct pdb_block block = {0};
+
+    if (job)
+        copy_locations(own, job, map);
+    pdb_pdbp_write_locations(writer, target, 0, own->location_count);
+    for (int32_t metric = PDB_COUNTERS; metric < (int32_t)own->metric_count; metric++) {
+        pdb_block_reset(&block, target, map && metric >= 0 ? (int32_t)map->metrics[metric] : metric,
+                        0, own->location_count);
+        fill_block(harvest, metric, map, &block);
+        pdb_pdbp_write_block(writer, &block, &(struct pdb_pdbp_layout){.from_tree = true});
+    }
+    pdb_pdbp_write_flows(writer, &harvest->flows);
+    pdb_block_free(&block);
+}

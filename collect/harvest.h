@@ -1,0 +1,54 @@
+/* This process's measurements as a profile. Use it under pdb_guarded. */
+#ifndef PDB_COLLECT_HARVEST_H
+#define PDB_COLLECT_HARVEST_H
+
+#include "collect/thread.h"
+#include "core/pdbp.h"
+
+/* Cells of the same place combine as their metric does. */
+struct pdb_value {
+    int32_t metric; /* or PDB_CALLS, PDB_COUNTERS */
+    enum pdb_plane plane;
+    uint32_t row, location;
+    double value;
+};
+
+/* One thread's calls of one size at one call path. */
+struct pdb_sized_calls {
+    struct pdb_size_class size;
+    const struct pdb_routine *routine;
+    uint32_t location;
+};
+
+/* The sites of its call paths are keys until pdb_name_sites. */
+struct pdb_harvest {
+    struct pdb_profile profile;
+    struct pdb_value *values;
+    struct pdb_sized_calls *calls;
+    size_t value_count, call_count;
+    struct pdb_flows flows;
+};
+
+/* A dying process has no time for functions' source positions, and no way to read its counters. */
+enum pdb_occasion { PDB_ENDING, PDB_DYING };
+
+void pdb_harvest(struct pdb_harvest *harvest, enum pdb_occasion occasion);
+void pdb_harvest_free(struct pdb_harvest *harvest);
+
+/* Adds a call path's exclusive value. */
+void pdb_harvest_put(struct pdb_harvest *harvest, int32_t metric, uint32_t path, uint32_t location,
+                     double value);
+int32_t pdb_harvest_metric(struct pdb_harvest *harvest, const char *name, const char *unit,
+                           enum pdb_combine combine);
+
+/* harvest_tree.c: the call paths and values of threads, which are the harvest's locations. */
+void pdb_harvest_trees(struct pdb_harvest *harvest, struct pdb_thread *const threads[],
+                       enum pdb_occasion occasion);
+
+void pdb_name_sites(struct pdb_profile *profile, bool with_lines);
+/* Writes the LOCS, VALS and PEER chunks in the numbers of `job`, which must have no locations yet.
+ * With no job and no map, in the harvest's own numbers. */
+void pdb_harvest_encode(const struct pdb_harvest *harvest, struct pdb_profile *job,
+                        const struct pdb_pdbp_map *map, struct pdb_pdbp_writer *writer);
+
+#endif

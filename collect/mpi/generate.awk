@@ -1,0 +1,70 @@
+# Writes the C wrappers of the calls in calls.txt; call.h has the macros that they use.
+
+function trim(text) {
+    gsub(/^ +| +$/, "", text)
+    return text
+}
+
+function hooks(text, indent,    parts, count, i, out) {
+    count = split(trim(text), parts, /; */)
+    for (i = 1; i <= count; i++) {
+        sub(/\(/, "(\\&call, ", parts[i])
+        out = out indent "pdb_mpi_" parts[i] ";\n"
+    }
+    return out
+}
+
+function wrap(signature, flags, before, after,    words, count, i, name, typed, plain, slots, n,
+              opaque, passed) {
+    count = split(signature, words, " ")
+    name = words[1]
+    slots = count # Fortran adds ierror, and a length for each string
+    for (i = 2; i <= count; i++) {
+        if (!(words[i] in types)) {
+            print FILENAME ":" FNR ": " words[i] " has no type" >"/dev/stderr"
+            exit 1
+        }
+        typed = typed (i > 2 ? ", " : "") types[words[i]] " " words[i]
+        plain = plain (i > 2 ? ", " : "") words[i]
+        slots += types[words[i]] ~ /char/
+    }
+    for (n = 1; n <= slots; n++) {
+        opaque = opaque (n > 1 ? ", " : "") "void *a" n
+        passed = passed (n > 1 ? ", " : "") "a" n
+    }
+    printf "static inline int measure_%s(int (*next)(%s), const void *caller, %s)\n{\n", name, typed, typed
+    printf "    static const struct pdb_routine routine = {\"MPI_%s\", %s, %s};\n", name,
+        flags ~ /own/ ? "PDB_OWN_SHORTEST" : flags ~ /all/ ? "PDB_JOBS_SHORTEST" : "PDB_NEVER_WAITS",
+        flags ~ /file/ ? "true" : "false"
+    printf "    struct pdb_mpi_call call;\n\n"
+    printf "    if (!pdb_mpi_enter(&call, &routine, caller))\n        return next(%s);\n", plain
+    printf "%s    const int rc = next(%s);\n", hooks(before, "    "), plain
+    printf "    call.ended = pdb_ticks();\n"
+    if (trim(after) != "")
+        printf "    if (rc == MPI_SUCCESS) {\n%s    }\n", hooks(after, "        ")
+    printf "    pdb_mpi_leave(&call);\n    return rc;\n}\n"
+    printf "PDB_WRAP_C(%s, (%s), %s)\n", name, typed, plain
+    printf "PDB_WRAP_FORTRAN(%s, (%s), (%s))\n\n", tolower(name), opaque, passed
+}
+
+BEGIN {
+    FS = "|"
+    print "/* Generated from collect/mpi/calls.txt. */"
+    print "#include \"collect/mpi/requests.h\"\n#include \"collect/mpi/traffic.h\"\n"
+}
+
+/^(#|$)/ { next }
+
+/^type / {
+    split(substr($0, 6), halves, ":")
+    count = split(halves[2], names, " ")
+    for (i = 1; i <= count; i++)
+        types[names[i]] = trim(halves[1])
+    next
+}
+
+{
+    wrap($1, $2, $3, $4)
+    if ($2 ~ /\+I/)
+        wrap("I" tolower(substr($1, 1, 1)) substr($1, 2) " request", "", $3, $4)
+}

@@ -1,0 +1,28 @@
+/* Requests whose bytes are known only later: a receive's count at the call that completes it, and
+ * a persistent send's at each start. */
+#ifndef PDB_COLLECT_MPI_REQUESTS_H
+#define PDB_COLLECT_MPI_REQUESTS_H
+
+#include "collect/mpi/call.h"
+
+/* Under MPI_THREAD_MULTIPLE. */
+extern bool pdb_requests_are_shared;
+
+void pdb_mpi_need_sender(struct pdb_mpi_call *call, const MPI_Message *message);
+void pdb_mpi_track_receive(struct pdb_mpi_call *call, MPI_Request request, int source,
+                           bool is_persistent);
+void pdb_mpi_track_send(struct pdb_mpi_call *call, MPI_Request request, int count,
+                        MPI_Datatype type, int dest, MPI_Comm comm);
+void pdb_mpi_start(struct pdb_mpi_call *call, int count, const MPI_Request requests[]);
+void pdb_mpi_forget(struct pdb_mpi_call *call, const MPI_Request *request);
+
+/* Before a call that completes requests; they supply statuses that the program ignores. */
+void pdb_mpi_watch_one(struct pdb_mpi_call *call, int count, const MPI_Request requests[],
+                       MPI_Status **status);
+void pdb_mpi_watch_all(struct pdb_mpi_call *call, int count, const MPI_Request requests[],
+                       MPI_Status **statuses);
+/* After it. Without indices, the first `count` requests are the complete ones. */
+void pdb_mpi_complete(struct pdb_mpi_call *call, int count, const int indices[],
+                      const MPI_Status statuses[]);
+
+#endif

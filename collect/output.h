@@ -1,0 +1,30 @@
+/* Where profiles go. Use these under pdb_guarded; they note their own problems. */
+#ifndef PDB_COLLECT_OUTPUT_H
+#define PDB_COLLECT_OUTPUT_H
+
+#include "collect/harvest.h"
+
+#include <limits.h>
+
+/* A file is written under a hidden name, and gets its own once it is whole. */
+struct pdb_output {
+    char path[PATH_MAX], draft[PATH_MAX];
+};
+
+void pdb_output_name(struct pdb_output *output, const struct pdb_run *run);
+/* Each returns 0 or an errno. The first creates the draft, and any folder that it lacks. */
+int pdb_output_create(const struct pdb_output *output);
+int pdb_output_write(const struct pdb_output *output, const void *bytes, size_t length,
+                     uint64_t offset);
+/* Publishes the draft if `failure` is 0, and otherwise removes it. */
+bool pdb_output_finish(const struct pdb_output *output, int failure);
+
+struct pdb_pdbp_layout pdb_output_layout(uint32_t locations);
+
+/* The run of a program without MPI. */
+void pdb_output_whole(struct pdb_harvest *harvest);
+void pdb_output_fragment(struct pdb_harvest *harvest, bool with_lines);
+/* For a process that was saved, and then ended normally after all. */
+void pdb_output_drop_fragment(void);
+
+#endif

@@ -1,0 +1,11 @@
+/* Chooses what to preload into a program so that it is measured and still runs. */
+#ifndef PDB_COLLECT_PRELOAD_H
+#define PDB_COLLECT_PRELOAD_H
+
+#include "core/strings.h"
+
+/* The value for LD_PRELOAD, or NULL if the program cannot be measured; the warnings say why. The
+ * caller frees it. */
+char *pdb_choose_preload(const char *program, bool swap_openmp, struct pdb_strings *warnings);
+
+#endif

@@ -1,0 +1,16 @@
+/* Saves the profile of a process that is about to die. A signal handler may not allocate or take
+ * locks, so it wakes a thread that does the writing, waits for a bounded time, and then lets the
+ * signal take the course that it would have taken. */
+#ifndef PDB_COLLECT_RESCUE_H
+#define PDB_COLLECT_RESCUE_H
+
+void pdb_rescue_start(void);
+void pdb_rescue_stop(void);
+/* Returns once the profile is saved. The reason follows "rank N". */
+void pdb_rescue(const char *reason);
+
+/* Put our handlers in front of the present ones, and take them away again. */
+void pdb_rescue_arm(void);
+void pdb_rescue_disarm(void);
+
+#endif

@@ -1,0 +1,177 @@
+#include "collect/session.h"
+
+#include "collect/harvest.h"
+#include "collect/output.h"
+#include "collect/rescue.h"
+#include "collect/thread.h"
+#include "core/hash.h"
+#include "core/memory.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+struct pdb_session pdb_session;
+
+/* A program may link one of our libraries while pdb-run preloads the other. The first wins this
+ * symbol, as it does the API. */
+PDB_EXPORT const struct pdb_session *perfdb_first_collector = &pdb_session;
+/* Defined in the library that wraps MPI, which measures without being asked. */
+extern const bool pdb_wraps_mpi __attribute__((weak, visibility("hidden")));
+
+static bool is_root(void)
+{
+    return pdb_session.settings.root == 0 || pdb_session.settings.root == pdb_session.pid;
+}
+
+/* A script under pdb-run writes no profile of its own once a program in it has claimed the job. */
+static bool find_claim(char path[64])
+{
+    char target[64] = "";
+
+    snprintf(path, 64, "/proc/%d/fd/%d", pdb_session.settings.root, pdb_session.settings.claim_fd);
+    return readlink(path, target, sizeof target - 1) > 0 && strstr(target, PDB_CLAIM_NAME);
+}
+
+static bool has_anything_to_say(void)
+{
+    char path[64];
+    struct stat claim;
+
+    if (pdb_session.uses_mpi)
+        return pdb_session.ranks > 0;
+    return !is_root() || pdb_threads->tree.root->next || !find_claim(path) ||
+           stat(path, &claim) < 0 || claim.st_size == 0;
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    pdb_session_end(status);
+}
+
+static void in_forked_child(void)
+{
+    pdb_session.state = PDB_OFF;
+    pdb_own_thread = NULL;
+}
+
+static void start(void *unused)
+{
+    char path[64];
+
+    (void)unused;
+    if (pdb_session.state != PDB_DORMANT)
+        return;
+    pdb_session.state = PDB_FINISHED;
+    if (!pdb_threads_begin(pdb_session.start_ticks))
+        return;
+    if (!is_root() && find_claim(path) && truncate(path, 1) < 0)
+        pdb_note_problem("the script around this program may leave a profile too");
+    pdb_rescue_start();
+    pdb_session.state = PDB_MEASURING;
+}
+
+static void prepare(void *unused)
+{
+    const char *wanted = getenv(PDB_ENV_MEASURE);
+    struct timespec now;
+
+    (void)unused;
+    if (pdb_session.state != PDB_UNPREPARED)
+        return;
+    pdb_session.state = PDB_OFF;
+    if (perfdb_first_collector != &pdb_session || getauxval(AT_SECURE) ||
+        (wanted && *wanted ? pdb_same(wanted, "0") : !&pdb_wraps_mpi))
+        return;
+    pdb_session.start_ticks = pdb_clock_start();
+    pdb_session.pid = getpid();
+    clock_gettime(CLOCK_REALTIME, &now);
+    pdb_session.started_at = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's 16 random bytes */
+    pdb_session.job = pdb_hash((const void *)getauxval(AT_RANDOM), 16, pdb_session.start_ticks);
+    pdb_settings_read(&pdb_session.settings, &pdb_problems);
+    pthread_atfork(NULL, NULL, in_forked_child);
+    on_exit(at_exit, NULL);
+    pdb_session.state = PDB_DORMANT;
+    if (is_root())
+        start(NULL);
+}
+
+enum pdb_state pdb_session_prepare(void)
+{
+    if (pdb_session.state == PDB_UNPREPARED)
+        pdb_guarded(prepare, NULL);
+    return pdb_session.state;
+}
+
+bool pdb_session_wake(void)
+{
+    if (pdb_session_prepare() == PDB_DORMANT)
+        pdb_guarded(start, NULL);
+    return pdb_session.state == PDB_MEASURING;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    if (pdb_session_prepare() == PDB_MEASURING)
+        pdb_thread_self();
+}
+
+static void write_serial_run(void *status)
+{
+    struct pdb_harvest harvest;
+
+    pdb_harvest(&harvest, PDB_ENDING);
+    if (*(int *)status != 0) {
+        harvest.profile.run.status = PDB_FAILED;
+        pdb_pairs_printf(&harvest.profile.run.metadata, "Exit Status", "%d", *(int *)status & 255);
+    }
+    pdb_output_whole(&harvest);
+    pdb_harvest_free(&harvest);
+}
+
+void pdb_session_end(int status)
+{
+    char reason[80];
+
+    if (pdb_session.state != PDB_MEASURING || getpid() != pdb_session.pid)
+        return;
+    snprintf(reason, sizeof reason, "exited with status %d, without MPI_Finalize", status & 255);
+    if (pdb_session.uses_mpi) {
+        pdb_session_save(reason);
+    } else if (has_anything_to_say()) {
+        if (!pdb_guarded(write_serial_run, &status))
+            pdb_note_problem("there was no memory left to write the profile");
+        pdb_report_problems();
+    }
+    pdb_session.state = PDB_FINISHED;
+}
+
+/* Reading line numbers can outlast the launcher's grace, so a fragment without them comes first. */
+static void write_fragments(void *reason)
+{
+    for (int with_lines = 0; with_lines <= 1; with_lines++) {
+        struct pdb_harvest harvest;
+        pdb_harvest(&harvest, PDB_DYING);
+        pdb_profile_incomplete(&harvest.profile, "rank %d %s", pdb_session.rank, (char *)reason);
+        pdb_output_fragment(&harvest, with_lines);
+        pdb_harvest_free(&harvest);
+    }
+}
+
+void pdb_session_save(const char *reason)
+{
+    static bool saved_for_good;
+
+    /* MPI_Abort goes on to exit, which must not replace it as the cause. */
+    if (pdb_session.state != PDB_MEASURING || saved_for_good || !has_anything_to_say())
+        return;
+    saved_for_good = strstr(reason, "MPI_Abort");
+    pdb_guarded(write_fragments, (void *)reason);
+}
