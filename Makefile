@@ -47,6 +47,8 @@ SAMPLE_MODEL := $(BUILD)/sample/pflotran-model
 
 tools: $(COMMANDS)
 
+include collect/collect.mk
+
 $(BUILD)/obj/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	@echo "  CC $<"
@@ -87,7 +89,7 @@ $(BUILD)/man/%: docs/man/%.scd
 deps:
 	scripts/install-packages.sh
 
-demo: all $(SAMPLE_MODEL)
+demo: tools $(SAMPLE_MODEL) $(if $(HAS_MPI),collect $(BUILD)/sample/aquifer)
 	@sample-data/demo.sh $(BUILD)
 
 install-tools: tools
@@ -107,7 +109,7 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include collect/collect.mk tests/tests.mk bench/bench.mk
+include tests/tests.mk bench/bench.mk
 -include $(shell find $(BUILD)/obj $(BUILD)/pic -name '*.d' 2>/dev/null)
 
 endif

@@ -1,6 +1,10 @@
-# `make bench` runs every benchmark; `make bench ONLY=load` runs one.
+# `make bench` runs every benchmark; `make bench ONLY=load` runs one. PEER=/path/libmpiP.so times
+# another profiler beside the collector.
 
 .PHONY: bench
 
-bench: all
+$(BUILD)/bench/calls: bench/calls.c $(COLLECTORS) $(HEADERS)
+	$(link_measurable)
+
+bench: all $(BUILD)/bench/calls
 	python3 -B bench/run.py $(BUILD) $(ONLY)

@@ -3,10 +3,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import collector
 import load
 from harness import Bench
 
-BENCHMARKS = {"load": load.measure}
+BENCHMARKS = {"load": load.measure, "collector": collector.measure}
 
 
 def main() -> None:

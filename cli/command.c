@@ -2,7 +2,6 @@
 
 #include "core/memory.h"
 #include "core/text.h"
-#include "reports/writer.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -67,9 +66,9 @@ static struct pdb_screen find_screen(void)
     return screen;
 }
 
-static int print_result(const struct pdb_call *call, const struct pdb_writer *writer,
-                        struct pdb_error *err)
+static int print_result(const struct pdb_call *call, struct pdb_error *err)
 {
+    const struct pdb_writer *writer = call->writer;
     const struct pdb_screen screen = find_screen();
     struct pdb_buffer out = {0};
     int rc = pdb_write_result(&out, &call->result, writer, call->table, &screen, err);
@@ -88,19 +87,18 @@ int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act
              char *const argv[])
 {
     struct pdb_option options[MOST_SHARED];
-    const struct pdb_writer *writer = NULL;
     struct pdb_call call = {0};
     struct pdb_error err;
 
     pdb_messages_begin(command->name);
     list_shared(&call, shared, options);
     if (pdb_parse_options(command, options, argc, argv, &call.arguments, &err) == 0)
-        writer = pdb_find_writer(call.format ? call.format : "text", &err);
-    call.for_people = writer && writer->for_people;
-    int rc = writer ? act(&call, &err) : -1;
+        call.writer = pdb_find_writer(call.format ? call.format : "text", &err);
+    call.for_people = call.writer && call.writer->for_people;
+    int rc = call.writer ? act(&call, &err) : -1;
     pdb_db_close(call.db);
     if (rc == 0)
-        rc = print_result(&call, writer, &err);
+        rc = print_result(&call, &err);
     for (size_t i = 0; i < call.result.warnings.count; i++)
         pdb_say("warning", "%s", call.result.warnings.items[i]);
 

@@ -5,6 +5,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "core/table.h"
+#include "reports/writer.h"
 #include "store/select.h"
 
 enum pdb_shared_options {
@@ -17,6 +18,8 @@ struct pdb_call {
     struct pdb_selection selection;
     const char *metric; /* NULL unless given */
     const char *database, *format, *table;
+    const struct pdb_writer
+        *writer;     /* of that format; a command may put its own in place of text */
     bool for_people; /* the format is */
     struct pdb_db *db;
     struct pdb_result result;

@@ -1,3 +1,4 @@
+#include "analysis/overhead.h"
 #include "analysis/run_table.h"
 #include "analysis/show.h"
 #include "cli/command.h"
@@ -8,7 +9,7 @@ enum { SHOWN_TO_PEOPLE = 15 };
 
 static struct pdb_scope scope = {.any_metric = true};
 static const char *event;
-static bool tree, metadata, metrics, counters;
+static bool tree, metadata, metrics, counters, suggest_filter;
 static int64_t top = -1;
 static double least_share = NAN;
 
@@ -24,6 +25,9 @@ static const struct pdb_option options[] = {
     {"metrics", NULL, "the metrics and their totals", .flag = &metrics},
     {"counters", NULL, "sampled quantities, such as TAU's user events", .flag = &counters},
     {"metadata", NULL, "what the profile records about the run", .flag = &metadata},
+    {"suggest-filter", NULL,
+     "print a filter for pdb-run, of the routines that cost most to measure",
+     .flag = &suggest_filter},
     {0},
 };
 
@@ -44,6 +48,10 @@ static int show_parts(struct pdb_call *call, struct pdb_outline *outline, struct
     const size_t shown = top > 0 ? (size_t)top : top < 0 && people ? SHOWN_TO_PEOPLE : SIZE_MAX;
     struct pdb_result *result = &call->result;
 
+    if (suggest_filter && call->writer == &pdb_text_writer)
+        call->writer = &pdb_filter_writer;
+    if (suggest_filter)
+        return pdb_suggest_filter(outline, result, err);
     if (isnan(least_share))
         least_share = people ? 0.01 : 0;
     if (pdb_show_run(outline, result, err) < 0 ||

@@ -69,6 +69,17 @@ $(BUILD)/bin/pdb-run: $(call pic_objects,$(LAUNCHER_SOURCES) collect/settings.c 
 $(BUILD)/include/%: collect/include/%
 	@mkdir -p $(@D) && cp $< $@
 
+# An MPI program that uses the region API, built as a user would build it.
+define link_measurable
+	@mkdir -p $(@D)
+	@echo "  LD $@"
+	@$(MPICC) $(MPI_FLAGS) $(WARNINGS) $(CFLAGS) -I$(BUILD)/include $(filter %.c,$^) \
+		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lperfdb -lm -o $@
+endef
+
+$(BUILD)/sample/aquifer: $(wildcard sample-data/aquifer/*.[ch]) $(COLLECTORS) $(HEADERS)
+	$(link_measurable)
+
 install-collect: collect
 	install -d '$(DESTDIR)$(PREFIX)'/bin '$(DESTDIR)$(PREFIX)'/lib '$(DESTDIR)$(PREFIX)'/include
 	install -m 755 $(BUILD)/bin/pdb-run '$(DESTDIR)$(PREFIX)/bin'

@@ -19,8 +19,7 @@ enum { PATIENCE_MS = 5000, LINGER_MS = 600 };
 static struct watch {
     int signal;
     const char *reason;
-    struct sigaction before;
-    bool is_armed;
+    struct sigaction before[2]; /* at the start, and after MPI_Init */
     atomic_bool has_come;
 } watches[] = {
     {SIGTERM, "was sent SIGTERM"},
@@ -90,7 +89,7 @@ void pdb_rescue(const char *reason)
         ask(reason);
 }
 
-static void on_signal(int signal, siginfo_t *info, void *context)
+static void handle(int layer, int signal, siginfo_t *info, void *context)
 {
     const int programs_errno = errno;
     const uint64_t came = milliseconds();
@@ -98,37 +97,48 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 
     while (watch->signal != signal)
         watch++;
+    const struct sigaction *before = &watch->before[layer];
     /* Once only: a language runtime may handle the same signal again and again. */
     if (can_ask() && !atomic_exchange(&watch->has_come, true)) {
         if (signal == SIGTERM || signal == SIGXCPU)
             pdb_session.interrupted = watch->reason;
         ask(watch->reason);
         /* Open MPI cuts its second of grace short when the first rank is gone. */
-        while (signal == SIGTERM && watch->before.sa_handler == SIG_DFL && pdb_session.ranks > 1 &&
+        while (signal == SIGTERM && before->sa_handler == SIG_DFL && pdb_session.ranks > 1 &&
                milliseconds() < came + LINGER_MS)
             pause_briefly();
     }
     errno = programs_errno;
-    if (watch->before.sa_handler == SIG_DFL) {
-        sigaction(signal, &watch->before, NULL);
+    if (before->sa_handler == SIG_DFL) {
+        sigaction(signal, before, NULL);
         raise(signal);
-    } else if (watch->before.sa_flags & SA_SIGINFO) {
-        watch->before.sa_sigaction(signal, info, context);
+    } else if (before->sa_flags & SA_SIGINFO) {
+        before->sa_sigaction(signal, info, context);
     } else {
-        watch->before.sa_handler(signal);
+        before->sa_handler(signal);
     }
 }
 
-void pdb_rescue_arm(void)
+/* Two, because a handler of the program's may lie between them and call the lower one. */
+static void on_signal_below(int signal, siginfo_t *info, void *context)
+{
+    handle(0, signal, info, context);
+}
+
+static void on_signal_above(int signal, siginfo_t *info, void *context)
+{
+    handle(1, signal, info, context);
+}
+
+static void arm(int layer)
 {
     for (struct watch *watch = watches; watch < watches + PDB_LENGTH(watches); watch++) {
         struct sigaction present;
         sigaction(watch->signal, NULL, &present);
-        if (present.sa_handler == SIG_IGN || watch->is_armed)
+        if (present.sa_handler == SIG_IGN)
             continue;
-        watch->is_armed = true;
-        watch->before = present;
-        present.sa_sigaction = on_signal;
+        watch->before[layer] = present;
+        present.sa_sigaction = layer == 0 ? on_signal_below : on_signal_above;
         present.sa_flags |= SA_SIGINFO;
         sigaction(watch->signal, &present, NULL);
     }
@@ -136,15 +146,17 @@ void pdb_rescue_arm(void)
 
 void pdb_rescue_disarm(void)
 {
-    for (struct watch *watch = watches; watch < watches + PDB_LENGTH(watches); watch++) {
+    for (const struct watch *watch = watches; watch < watches + PDB_LENGTH(watches); watch++) {
         struct sigaction present;
         sigaction(watch->signal, NULL, &present);
-        /* A handler that the program has put over ours may call it, so that one stays armed. */
-        if (present.sa_sigaction != on_signal)
-            continue;
-        sigaction(watch->signal, &watch->before, NULL);
-        watch->is_armed = false;
+        if (present.sa_sigaction == on_signal_below)
+            sigaction(watch->signal, &watch->before[0], NULL);
     }
+}
+
+void pdb_rescue_rearm(void)
+{
+    arm(1);
 }
 
 void pdb_rescue_start(void)
@@ -161,7 +173,7 @@ void pdb_rescue_start(void)
     else
         is_on_duty = false;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pdb_rescue_arm();
+    arm(0);
 }
 
 void pdb_rescue_stop(void)

@@ -9,8 +9,8 @@ void pdb_rescue_stop(void);
 /* Returns once the profile is saved. The reason follows "rank N". */
 void pdb_rescue(const char *reason);
 
-/* Put our handlers in front of the present ones, and take them away again. */
-void pdb_rescue_arm(void);
+/* Once each, around MPI_Init: take our handlers away, and put them in front of the present ones. */
 void pdb_rescue_disarm(void);
+void pdb_rescue_rearm(void);
 
 #endif

@@ -136,6 +136,18 @@ const struct pdb_cell *pdb_table_cell(const struct pdb_table *table, size_t row,
     return &table->cells[row * table->column_count + column];
 }
 
+const char *pdb_table_text(const struct pdb_table *table, size_t row, const char *column)
+{
+    const int number = pdb_table_column_number(table, column);
+    return number < 0 ? NULL : pdb_table_cell(table, row, (size_t)number)->text;
+}
+
+double pdb_table_number(const struct pdb_table *table, size_t row, const char *column)
+{
+    const int number = pdb_table_column_number(table, column);
+    return number < 0 ? NAN : pdb_table_cell(table, row, (size_t)number)->number;
+}
+
 bool pdb_cell_is_empty(const struct pdb_cell *cell)
 {
     return !cell->text && isnan(cell->number);

@@ -90,6 +90,9 @@ void pdb_put_size(struct pdb_table *table, int64_t size);
 int pdb_table_column_number(const struct pdb_table *table, const char *name);
 size_t pdb_table_rows(const struct pdb_table *table);
 const struct pdb_cell *pdb_table_cell(const struct pdb_table *table, size_t row, size_t column);
+/* By the column's name; NULL and NaN if there is no such column. */
+const char *pdb_table_text(const struct pdb_table *table, size_t row, const char *column);
+double pdb_table_number(const struct pdb_table *table, size_t row, const char *column);
 bool pdb_cell_is_empty(const struct pdb_cell *cell);
 
 #endif

@@ -9,7 +9,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*.c))
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call link,$(shell $(PKG_CONFIG) --libs cmocka))
 
-test-programs: all $(SAMPLE_MODEL) $(UNIT_TESTS)
+test-programs: all $(SAMPLE_MODEL) $(BUILD)/sample/aquifer $(UNIT_TESTS)
 
 test: test-programs
 	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTEST) -q -n 2 --dist loadfile tests $(PYTEST_FLAGS)

@@ -121,7 +121,7 @@ static int after_init(struct start start, int rc)
         return rc;
     if (rc == MPI_SUCCESS)
         join_job();
-    pdb_rescue_arm();
+    pdb_rescue_rearm();
     end_event(start.thread);
     if (pdb_session.rank == 0)
         pdb_report_problems();

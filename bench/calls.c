@@ -1,0 +1,69 @@
+/* Prints the nanoseconds that each kind of call takes, at best over many short rounds. */
+#include <math.h>
+#include <mpi.h>
+#include <perfdb.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { ROUNDS = 60, TURNS = 5000 };
+
+static double out[8], in[8];
+
+static double nanoseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+}
+
+static void two_clock_readings(void)
+{
+    nanoseconds();
+    nanoseconds();
+}
+
+static void allreduce(void)
+{
+    MPI_Allreduce(out, in, 8, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void message(void)
+{
+    MPI_Request request;
+
+    MPI_Irecv(in, 8, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);
+    MPI_Send(out, 8, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void region(void)
+{
+    perfdb_begin("assemble_matrix");
+    perfdb_end("assemble_matrix");
+}
+
+static void time_it(const char *name, void (*turn)(void), int32_t calls)
+{
+    double best = INFINITY;
+
+    for (int32_t round = 0; round < ROUNDS; round++) {
+        const double start = nanoseconds();
+        for (int32_t i = 0; i < TURNS; i++)
+            turn();
+        best = fmin(best, nanoseconds() - start);
+    }
+    printf("ns %s %g\n", name, best / TURNS / calls);
+}
+
+int main(int argc, char *argv[])
+{
+    MPI_Init(&argc, &argv);
+    time_it("clock", two_clock_readings, 1);
+    time_it("allreduce", allreduce, 1);
+    time_it("message", message, 3);
+    time_it("region", region, 1);
+    MPI_Finalize();
+    return 0;
+}

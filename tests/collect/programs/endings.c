@@ -1,0 +1,54 @@
+/* Rank 1 ends the job in the way that the argument names, while the others wait for it. */
+#include "common.h"
+
+#include <mpi.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t asked_to_stop;
+
+static void on_term(int signal)
+{
+    asked_to_stop = signal;
+}
+
+int main(int argc, char *argv[])
+{
+    int rank, one = 1, sum = 0;
+
+    if (IS("checkpoint"))
+        signal(SIGTERM, on_term);
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 3; i++)
+        MPI_Barrier(MPI_COMM_WORLD);
+    nap(0.2);
+    if (IS("hang")) {
+        puts("waiting");
+        fflush(stdout);
+        MPI_Recv(&one, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    if (IS("small files") || (IS("one cannot write") && rank == 1))
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, 1000});
+    if (rank == 1 && IS("abort"))
+        MPI_Abort(MPI_COMM_WORLD, 7);
+    if (rank == 1 && IS("exit"))
+        exit(5);
+    if (rank == 1 && IS("error"))
+        MPI_Send(&one, 1, MPI_INT, 999, 0, MPI_COMM_WORLD);
+    if (rank == 1 && (IS("crash") || IS("checkpoint")))
+        raise(IS("crash") ? SIGSEGV : SIGTERM);
+    if (IS("children")) {
+        if (fork() == 0)
+            _exit(0);
+        wait(NULL);
+        one = system("true") + chdir("/") + 1;
+    }
+    MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 1)
+        printf("%d %d\n", sum, asked_to_stop);
+    MPI_Finalize();
+    return 0;
+}
