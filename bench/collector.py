@@ -2,7 +2,7 @@
 import os
 import re
 import shutil
-import statistics
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import Bench, report
 
@@ -18,59 +18,65 @@ pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0 2.5
 neigh_modify every 20 delay 0 check no
 fix 1 all nve
-""" + "run 20 pre yes post no\n" * 25
+run 2000
+"""
 
 
 def call_times(bench: Bench, *prefix: str) -> dict[str, float]:
     best: dict[str, float] = {}
-    for _ in range(3):
+    for _ in range(5):
         output = bench.run("mpirun", "-n", 1, *prefix, bench.build / "bench/calls").output
         for name, value in re.findall(r"^ns (\w+) (\S+)$", output, re.MULTILINE):
             best[name] = min(float(value), best.get(name, float("inf")))
     return best
 
 
-def measure_calls(bench: Bench) -> None:
+def measure_calls(bench: Bench) -> float:
     plain, ours = call_times(bench), call_times(bench, "pdb-run")
     print(f"Added to each call; the targets hold where two clock_gettime take {YARDSTICK_NS:g} ns")
     report("two clock_gettime calls here", plain["clock"], "ns")
     for name, what, target in [("allreduce", "MPI_Allreduce", 55),
                                ("message", "each of MPI_Irecv, MPI_Send and MPI_Wait", 55),
                                ("region", "a region's begin and end", 45)]:
-        added = ours[name] - plain[name]
+        added = ours[name] - (0 if name == "region" else plain[name])
         report(what, added, "ns")
         report("  scaled by the yardstick", added * YARDSTICK_NS / plain["clock"], "ns", target)
     if peer := os.environ.get("PEER"):
+        if not os.path.isfile(peer):
+            raise SystemExit(f"PEER: there is no {peer}")
         theirs = call_times(bench, "env", f"LD_PRELOAD={peer}")
         for name in ("allreduce", "message"):
             report(f"{os.path.basename(peer)}: {name}", theirs[name] - plain[name], "ns")
+    return ours["message"] - plain["message"]
 
 
-def melt_seconds(bench: Bench, *prefix: str) -> list[float]:
-    output = bench.run("mpirun", "-n", 2, *prefix, "lmp", "-in", "melt.in", "-log", "none").output
-    return [float(seconds) for seconds in re.findall(r"Loop time of (\S+)", output)]
-
-
-def measure_lammps(bench: Bench) -> None:
-    """Runs alternate, and each stretch of 20 steps counts with its median over them."""
+def measure_lammps(bench: Bench, nanoseconds_per_call: float) -> None:
+    """A virtual machine's speed drifts by far more than 1%. So the contenders take turns on one
+    core at the same time, and their CPU times are compared."""
     (bench.folder / "melt.in").write_text(MELT)
-    ways = {"plain": [], "again": [], "profiled": ["pdb-run"], "sampled": ["pdb-run", "--sample"]}
-    runs: dict[str, list[list[float]]] = {way: [] for way in ways}
-    for _ in range(15):
-        for way, prefix in ways.items():
-            runs[way].append(melt_seconds(bench, *prefix))
-    total = {way: sum(map(statistics.median, zip(*runs[way]))) for way in ways}
-    print("LAMMPS, 10,976 atoms on 2 ranks: added to its loop time")
-    for way, what, target in [("again", "nothing (the noise)", None), ("profiled", "pdb-run", 1),
-                              ("sampled", "pdb-run --sample", 2)]:
-        report(what, 100 * (total[way] / total["plain"] - 1), "%", target)
+    lammps = ["lmp", "-in", "melt.in", "-log", "none", "-screen", "none"]
+    core = str(min(os.sched_getaffinity(0)))
+    ways = [[], [], ["pdb-run"], ["pdb-run", "--sample"]]
+    with ThreadPoolExecutor(len(ways)) as pool:
+        plain, again, profiled, sampled = pool.map(
+            lambda way: bench.run("taskset", "-c", core, *way, *lammps).cpu_seconds, ways)
+    print(f"LAMMPS, 10,976 atoms for {plain:.1f} s: added to one rank's CPU time, start to exit")
+    report("nothing (the noise)", 100 * (again / plain - 1), "%")
+    report("pdb-run", 100 * (profiled / plain - 1), "%", 1)
+    report("pdb-run --sample", 100 * (sampled / plain - 1), "%", 2)
+    bench.run("mpirun", "-n", 2, "pdb-run", "--output", "two.pdbp", *lammps)
+    bench.run("pdb-load", "two.pdbp")
+    rate = bench.number("SELECT sum(calls_max / wall_time) FROM runs JOIN event_stats USING (run_id) "
+                        "WHERE metric = 'time'")
+    report(f"on two ranks, {rate:.0f} calls a second at the cost above",
+           1e-7 * rate * nanoseconds_per_call, "%", 1)
 
 
 def measure(bench: Bench) -> None:
     bench.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
                              OMPI_MCA_oob_tcp_if_include="lo", OMPI_MCA_btl="self,vader")
-    measure_calls(bench)
+    cost = measure_calls(bench)
     if shutil.which("lmp"):
-        measure_lammps(bench)
+        measure_lammps(bench, cost)
     else:
         print("LAMMPS is not installed, so its slowdown is not measured")

@@ -13,6 +13,7 @@ class Timing:
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 class Bench:
@@ -31,7 +32,8 @@ class Bench:
             _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             raise SystemExit(f"failed: {words}")
-        return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+        return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024, output,
+                      usage.ru_utime + usage.ru_stime)
 
     def median(self, *words: object, times: int = 5) -> Timing:
         return middle([self.run(*words) for _ in range(times)])

@@ -6,6 +6,7 @@
 
 #define PDB_EXPORT __attribute__((visibility("default")))
 #define PDB_PER_THREAD __thread __attribute__((tls_model("initial-exec")))
+#define PDB_HOT static inline __attribute__((always_inline))
 #define PDB_UNLIKELY(condition) __builtin_expect(!!(condition), false)
 
 /* Set inside MPI and inside the collector: nothing that happens there is an event or a sample. */

@@ -3,6 +3,7 @@
 #ifndef PDB_COLLECT_THREAD_H
 #define PDB_COLLECT_THREAD_H
 
+#include "collect/session.h"
 #include "collect/tree.h"
 
 #include <stddef.h>
@@ -36,7 +37,9 @@ static inline struct pdb_thread *pdb_thread_self(void)
 {
     if (PDB_UNLIKELY(pdb_busy))
         return NULL;
-    return PDB_UNLIKELY(!pdb_own_thread) ? pdb_thread_adopt() : pdb_own_thread;
+    if (PDB_UNLIKELY(!pdb_own_thread))
+        return pdb_session.state == PDB_OFF ? NULL : pdb_thread_adopt();
+    return pdb_own_thread;
 }
 
 /* Makes the main thread's record, open since `start`. */

@@ -24,14 +24,35 @@ tail -n 1 "$work/.loaded"
 show pdb-scaling --app pflotran
 show pdb-scaling --app pflotran --experiment sample --machine jaguar --region stepperrun --by-event --top 5
 
+# Open MPI asks for these before it runs as root, or on a single core.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+measure() {
+    for solver in cg sor; do
+        for ranks in 1 2; do
+            show mpirun -n $ranks pdb-run --experiment sample --output "$work/aquifer/" \
+                "$build/sample/aquifer" $solver || return
+        done
+    done
+}
+
+printf '\nNow a real MPI program, measured here.\n'
+if [ -x "$build/sample/aquifer" ] && measure; then
+    aquifer=$work/aquifer
+else
+    echo 'MPI does not run here, so these are runs that were measured elsewhere.'
+    aquifer=$(dirname "$0")/aquifer/profiles
+fi
+pdb-load "$aquifer" >"$work/.loaded"
+show pdb-scaling --app aquifer --experiment sample --exclude-startup
+
 cat <<END
 
-These runs are modelled, not measured. They stay loaded, so you can go on:
+The pflotran runs are modelled, not measured. All stay loaded, so you can go on:
   export PATH="$build/bin:\$PATH"${elsewhere:+
   unset PDB_DB PGHOST PGDATABASE PGSERVICE  # these choose another database}
   pdb-scaling --app pflotran --region flow
   pdb-show jaguar-65536 --event MPI_Allreduce
 To remove them, and to stop the database:
-  pdb-db remove --app pflotran --experiment sample
+  pdb-db remove --experiment sample --where 'app=pflotran|aquifer'
   pdb-db stop
 END

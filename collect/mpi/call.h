@@ -30,8 +30,8 @@ extern PDB_PER_THREAD const void *pdb_fortran_caller;
 struct pdb_tally *pdb_tally_for(struct pdb_node *node, uint32_t classes);
 void *pdb_next_mpi_symbol(const char *name, const void *caller);
 
-static inline bool pdb_mpi_enter(struct pdb_mpi_call *call, const struct pdb_routine *routine,
-                                 const void *caller)
+PDB_HOT bool pdb_mpi_enter(struct pdb_mpi_call *call, const struct pdb_routine *routine,
+                           const void *caller)
 {
     struct pdb_thread *thread = pdb_mpi_is_on ? pdb_thread_self() : NULL;
     struct pdb_node *node =
@@ -48,7 +48,7 @@ static inline bool pdb_mpi_enter(struct pdb_mpi_call *call, const struct pdb_rou
     return true;
 }
 
-static inline void pdb_mpi_leave(const struct pdb_mpi_call *call)
+PDB_HOT void pdb_mpi_leave(const struct pdb_mpi_call *call)
 {
     struct pdb_node *node = call->thread->tree.current;
     const uint64_t ticks = pdb_tree_leave(&call->thread->tree, call->ended);

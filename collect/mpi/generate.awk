@@ -32,7 +32,7 @@ function wrap(signature, flags, before, after,    words, count, i, name, typed, 
         opaque = opaque (n > 1 ? ", " : "") "void *a" n
         passed = passed (n > 1 ? ", " : "") "a" n
     }
-    printf "static inline int measure_%s(int (*next)(%s), const void *caller, %s)\n{\n", name, typed, typed
+    printf "PDB_HOT int measure_%s(int (*next)(%s), const void *caller, %s)\n{\n", name, typed, typed
     printf "    static const struct pdb_routine routine = {\"MPI_%s\", %s, %s};\n", name,
         flags ~ /own/ ? "PDB_OWN_SHORTEST" : flags ~ /all/ ? "PDB_JOBS_SHORTEST" : "PDB_NEVER_WAITS",
         flags ~ /file/ ? "true" : "false"

@@ -22,25 +22,25 @@ static struct entry *entries = &nothing;
 static size_t mask, used;
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void lock(void)
+PDB_HOT void lock(void)
 {
     if (pdb_requests_are_shared)
         pthread_mutex_lock(&table_lock);
 }
 
-static void unlock(void)
+PDB_HOT void unlock(void)
 {
     if (pdb_requests_are_shared)
         pthread_mutex_unlock(&table_lock);
 }
 
-static size_t home_of(MPI_Request request)
+PDB_HOT size_t home_of(MPI_Request request)
 {
     return pdb_tree_slot(NULL, (uintptr_t)request) & mask;
 }
 
 /* Its entry, or the free one where it would go. */
-static struct entry *find(MPI_Request request)
+PDB_HOT struct entry *find(MPI_Request request)
 {
     size_t slot = home_of(request);
 
@@ -49,13 +49,11 @@ static struct entry *find(MPI_Request request)
     return &entries[slot];
 }
 
-static bool make_room(void)
+static bool grow(void)
 {
     struct entry *old = entries;
     const size_t old_count = mask + 1, count = old_count < 64 ? 64 : 2 * old_count;
 
-    if (2 * (used + 1) <= old_count)
-        return true;
     struct entry *larger = calloc(count, sizeof *larger);
     if (!larger)
         return false;
@@ -69,10 +67,10 @@ static bool make_room(void)
     return true;
 }
 
-static void insert(struct entry entry)
+PDB_HOT void insert(struct entry entry)
 {
     lock();
-    if (make_room()) {
+    if (2 * used < mask || grow()) {
         struct entry *place = find(entry.request);
         entry.copies = place->kind != FREE && pdb_requests_are_shared ? place->copies + 1 : 1;
         used += place->kind == FREE;
@@ -82,7 +80,7 @@ static void insert(struct entry entry)
 }
 
 /* Later entries move back into the gap, so that searches stay short however long the job runs. */
-static void drop(struct entry *entry)
+PDB_HOT void drop(struct entry *entry)
 {
     size_t gap = (size_t)(entry - entries);
 
@@ -143,7 +141,7 @@ void pdb_mpi_forget(struct pdb_mpi_call *call, const MPI_Request *request)
 }
 
 /* Room for statuses, then for copies of the requests, which completion overwrites. */
-static MPI_Status *watch(struct pdb_mpi_call *call, int count, const MPI_Request requests[])
+PDB_HOT MPI_Status *watch(struct pdb_mpi_call *call, int count, const MPI_Request requests[])
 {
     struct pdb_thread *thread = call->thread;
     const size_t bytes = (size_t)count * (sizeof(MPI_Status) + sizeof(MPI_Request));

@@ -7,16 +7,18 @@
 
 #include <stdlib.h>
 
-static inline uint64_t pdb_bytes(int count, MPI_Datatype type)
+PDB_HOT uint64_t pdb_bytes(int count, MPI_Datatype type)
 {
     MPI_Count size = 0;
 
-    if (count > 0)
+    if (type == MPI_DOUBLE || type == MPI_INT || type == MPI_BYTE)
+        size = type == MPI_DOUBLE ? sizeof(double) : type == MPI_INT ? sizeof(int) : 1;
+    else if (count > 0)
         PMPI_Type_size_x(type, &size);
-    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+    return size > 0 && count > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
-static inline void pdb_mpi_send_to(struct pdb_mpi_call *call, int32_t world_rank, uint64_t bytes)
+PDB_HOT void pdb_mpi_send_to(struct pdb_mpi_call *call, int32_t world_rank, uint64_t bytes)
 {
     struct pdb_thread *thread = call->thread;
 
@@ -30,8 +32,8 @@ static inline void pdb_mpi_send_to(struct pdb_mpi_call *call, int32_t world_rank
     }
 }
 
-static inline void pdb_mpi_send(struct pdb_mpi_call *call, int count, MPI_Datatype type, int dest,
-                                MPI_Comm comm)
+PDB_HOT void pdb_mpi_send(struct pdb_mpi_call *call, int count, MPI_Datatype type, int dest,
+                          MPI_Comm comm)
 {
     if (dest != MPI_PROC_NULL)
         pdb_mpi_send_to(call, pdb_world_rank(pdb_group_of(comm), dest), pdb_bytes(count, type));
@@ -45,7 +47,7 @@ static inline void pdb_mpi_need_status(struct pdb_mpi_call *call, MPI_Status **s
     }
 }
 
-static inline void pdb_mpi_receive(struct pdb_mpi_call *call, const MPI_Status *status)
+PDB_HOT void pdb_mpi_receive(struct pdb_mpi_call *call, const MPI_Status *status)
 {
     MPI_Count many = 0;
     int few = 0;

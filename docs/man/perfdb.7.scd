@@ -43,5 +43,5 @@ as fractions. *NO_COLOR* turns colour off, and *COLUMNS* sets the width.
 
 # SEE ALSO
 
-*pdb-load*(1), *pdb-list*(1), *pdb-show*(1), *pdb-scaling*(1), *pdb-sql*(1),
+*pdb-run*(1), *pdb-load*(1), *pdb-list*(1), *pdb-show*(1), *pdb-scaling*(1), *pdb-sql*(1),
 *pdb-db*(1)

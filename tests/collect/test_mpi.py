@@ -2,7 +2,7 @@
 import pytest
 from pytest import approx
 
-from support.client import column
+from support.client import BUILD, ROOT, column
 
 
 @pytest.mark.parametrize("ranks", [1, 3, 64])
@@ -102,3 +102,17 @@ def test_labels_and_only_allowed_variables_travel(job, build, tmp_path):
     assert (metadata["OMP_PLACES"], metadata["Job ID"]) == ("cores", "4711")
     assert "MPI" in metadata["MPI Library"]
     assert b"hunter2" not in next((tmp_path / "new/folder").iterdir()).read_bytes()
+
+
+def test_the_sample_program_gives_one_answer_on_any_ranks_with_any_solver(job):
+    ways = [(1, "cg"), (4, "sor"), (3, "jacobi")]
+    answers = {job.run(ranks, "pdb-run", BUILD / "sample/aquifer", solver, 40, 3).stdout
+               for ranks, solver in ways}
+    assert answers == {job.run(0, BUILD / "sample/aquifer", "cg", 40, 3).stdout}
+    job.pdb.load(".")
+    assert len(job.pdb.sql("SELECT DISTINCT incl_sum FROM event_stats WHERE event = 'step' "
+                           "AND metric = 'cells'")) == 1
+
+
+def test_the_stored_sample_profiles_load(pdb):
+    assert column(pdb.load(ROOT / "sample-data/aquifer/profiles"), "status") == ["ok"] * 18

@@ -1,0 +1,13 @@
+# DESCRIPTION
+
+Runs a program with the collector preloaded, and leaves one _.pdbp_ file for
+*pdb-load*(1). Put it between the launcher and the program, on every rank. The
+program needs no rebuild, but must use the MPI that PerfDB was built with.
+
+MPI calls are always measured, by call site. The time between them is divided
+by *--sample*, by the regions of _perfdb.h_, or by compiling the program with
+*-finstrument-functions*.
+
+The program's output and exit status are its own. What the collector cannot do
+costs a warning. A job that dies leaves a folder that ends in _.parts_, which
+loads as a _partial_ run.
