@@ -25,7 +25,9 @@ static inline void begin(const char *name, size_t length)
                          : pdb_tree_named_child(tree, tree->current, PDB_NODE_REGION, name, length);
     if (!node)
         tree->unrecorded++;
-    else if (!node->filtered)
+    else if (node->filtered)
+        tree->current->open_filtered++;
+    else
         pdb_tree_enter(tree, node);
 }
 
@@ -58,7 +60,9 @@ static void end_another(struct pdb_tree_of_thread *tree, const char *name, size_
         return;
     }
     node = pdb_tree_named_child(tree, tree->current, PDB_NODE_REGION, name, length);
-    if (node && !node->filtered && may_warn())
+    if (node && node->filtered && tree->current->open_filtered > 0)
+        tree->current->open_filtered--;
+    else if (node && may_warn())
         pdb_note_problem("region \"%s\" was ended while it was not open", node->name);
 }
 
@@ -101,15 +105,14 @@ void perfdb_phase(const char *name)
 {
     struct pdb_thread *thread = pdb_thread_self();
 
-    if (!thread || thread->tree.unrecorded)
+    if (!thread || thread->tree.unrecorded || thread->tree.current->open_filtered)
         return;
     struct pdb_tree_of_thread *tree = &thread->tree;
     if (tree->current->kind == PDB_NODE_PHASE)
         pdb_tree_leave(tree, pdb_ticks());
-    struct pdb_node *node =
-        name && *name
-            ? pdb_tree_named_child(tree, tree->current, PDB_NODE_PHASE, name, strlen(name))
-            : NULL;
+    struct pdb_node *node = name && *name ? pdb_tree_named_child(tree, tree->current,
+                                                                 PDB_NODE_PHASE, name, strlen(name))
+                                          : NULL;
     if (node)
         pdb_tree_enter(tree, node);
 }
@@ -129,7 +132,8 @@ static void set_parameter(void *context)
         pdb_note_problem("parameters beyond the first %d were ignored", MOST_PARAMETERS);
     else
         pdb_pairs_set(all, parameter->key,
-                      parameter->text ? parameter->text : pdb_print_real(parameter->number, digits));
+                      parameter->text ? parameter->text
+                                      : pdb_print_real(parameter->number, digits));
 }
 
 void perfdb_parameter(const char *key, const char *value)

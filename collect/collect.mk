@@ -36,7 +36,7 @@ $(BUILD)/pic/collect/mpi/%.o: collect/mpi/%.c
 	$(call compile_pic,$(MPICC) $(MPI_FLAGS))
 
 $(BUILD)/pic/wrappers.o: $(BUILD)/pic/wrappers.c
-	$(call compile_pic,$(MPICC) $(MPI_FLAGS))
+	$(call compile_pic,$(MPICC) $(MPI_FLAGS) -fexceptions)
 
 $(BUILD)/pic/wrappers.c: collect/mpi/generate.awk collect/mpi/calls.txt
 	@mkdir -p $(@D)

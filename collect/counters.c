@@ -43,7 +43,8 @@ static void add_counter(struct pdb_counter_set *all, uint32_t number)
     for (int i = 0; i < SOURCE_COUNT; i++) {
         struct group *group = &all->groups[i];
         const char *refusal =
-            group->set ? sources[i]->add(group->set, pdb_session.settings.counters.items[number]) : "";
+            group->set ? sources[i]->add(group->set, pdb_session.settings.counters.items[number])
+                       : "";
         if (!refusal) {
             group->numbers[group->count++] = number;
             return;
@@ -68,7 +69,8 @@ void pdb_counters_start(struct pdb_tree_of_thread *tree)
         if (!(pdb_failed_counters & 1U << number))
             add_counter(all, number);
     for (int i = 0; i < SOURCE_COUNT; i++) {
-        const char *refusal = all->groups[i].count > 0 ? sources[i]->start(all->groups[i].set) : NULL;
+        const char *refusal =
+            all->groups[i].count > 0 ? sources[i]->start(all->groups[i].set) : NULL;
         if (refusal)
             give_up_group(&all->groups[i], refusal);
     }
@@ -83,7 +85,8 @@ void pdb_counters_charge(struct pdb_tree_of_thread *tree)
 
     pdb_busy = true;
     if (!node->amounts)
-        node->amounts = calloc(pdb_session.settings.counters.count, sizeof(double));
+        node->amounts = pdb_tree_allocate(
+            tree, PDB_MIN(pdb_session.settings.counters.count, PDB_MOST_COUNTERS) * sizeof(double));
     for (int i = 0; i < SOURCE_COUNT && node->amounts; i++) {
         struct group *group = &tree->counters->groups[i];
         int64_t counts[PDB_MOST_COUNTERS] = {0};

@@ -31,7 +31,8 @@ static void *open_set(void)
 static const char *explain(int status)
 {
     static char text[PAPI_HUGE_STR_LEN + 64];
-    const PAPI_component_info_t *cpu = library_status == PAPI_OK ? PAPI_get_component_info(0) : NULL;
+    const PAPI_component_info_t *cpu =
+        library_status == PAPI_OK ? PAPI_get_component_info(0) : NULL;
     const char *error = PAPI_strerror(status);
 
     if (status == PAPI_OK)
@@ -40,7 +41,8 @@ static const char *explain(int status)
         snprintf(text, sizeof text, "PAPI cannot count on this machine (%s)", cpu->disabled_reason);
     else
         snprintf(text, sizeof text, "PAPI says \"%s\"%s", error ? error : "wrong version",
-                 status == PAPI_ENOEVNT ? "; virtual machines list events that they cannot count" : "");
+                 status == PAPI_ENOEVNT ? "; virtual machines list events that they cannot count"
+                                        : "");
     return text;
 }
 
@@ -102,6 +104,7 @@ static void close_set(void *set)
     (void)set;
 }
 
-const struct pdb_counter_source pdb_papi_source = {.open = open_set, .add = add, .close = close_set};
+const struct pdb_counter_source pdb_papi_source = {
+    .open = open_set, .add = add, .close = close_set};
 
 #endif

@@ -38,8 +38,9 @@ bool pdb_is_filtered(const struct pdb_node *node)
 {
     struct question question = {node, false};
 
-    if (node->kind == PDB_NODE_FUNCTION ||
-        (node->kind == PDB_NODE_REGION && pdb_session.settings.filter.count > 0))
+    if (pdb_session.settings.filter.count > 0
+            ? node->kind == PDB_NODE_FUNCTION || node->kind == PDB_NODE_REGION
+            : node->kind == PDB_NODE_FUNCTION && pdb_session.has_fortran)
         pdb_guarded(judge, &question);
     return question.filtered;
 }

@@ -7,6 +7,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,10 +47,15 @@ bool pdb_guarded(void (*work)(void *), void *context)
     const int programs_errno = errno;
     const bool was_busy = pdb_busy;
     int cancel_state;
+    sigset_t term, programs_mask;
     fenv_t arithmetic;
 
     pdb_busy = true;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* Its handler would wait here for a thread that needs this lock. */
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &term, &programs_mask);
     pthread_mutex_lock(&lock);
     feholdexcept(&arithmetic);
     if (!plain)
@@ -59,6 +65,7 @@ bool pdb_guarded(void (*work)(void *), void *context)
     uselocale(programs_locale);
     fesetenv(&arithmetic);
     pthread_mutex_unlock(&lock);
+    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
     pdb_busy = was_busy;
     errno = programs_errno;

@@ -106,11 +106,6 @@ void pdb_harvest(struct pdb_harvest *harvest, enum pdb_occasion occasion)
 
     *harvest = (struct pdb_harvest){0};
     gethostname(host, sizeof host - 1);
-    if (pdb_own_thread && occasion == PDB_ENDING) {
-        pdb_sampler_stop(pdb_own_thread);
-        if (pdb_own_thread->tree.counters)
-            pdb_counters_charge(&pdb_own_thread->tree);
-    }
     for (struct pdb_thread *thread = pdb_threads; thread; thread = thread->next) {
         if (!took_part(thread))
             continue;

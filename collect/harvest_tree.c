@@ -229,12 +229,13 @@ static void put_counts(struct reaper *reaper, const struct walk *walk, const str
 {
     const struct pdb_strings *names = &pdb_session.settings.counters;
     const struct pdb_thread *thread = walk->thread;
-    const bool is_stale = branch->node == thread->tree.current && thread != pdb_own_thread &&
+    const bool is_stale = branch->node == thread->tree.current && !thread->tree.counts_are_final &&
                           !thread->is_openmp_worker;
 
     for (uint32_t i = 0; i < PDB_MIN(names->count, PDB_MOST_COUNTERS); i++)
         if (!(pdb_failed_counters & 1U << i) && (branch->node->amounts || is_stale))
-            put(reaper, walk, branch->own_path, names->items[i], NULL, PDB_SUM,
+            put(reaper, walk, branch->own_path, names->items[i],
+                strcasestr(names->items[i], "-CLOCK") ? "ns" : NULL, PDB_SUM,
                 is_stale ? NAN : branch->node->amounts[i]);
 }
 

@@ -188,7 +188,7 @@ void pdb_output_fragment(struct pdb_harvest *harvest, bool with_lines)
     pdb_name_sites(&harvest->profile, with_lines);
     const bool written = write_alone(&fragment, harvest, &layout);
     if (written && is_first && reason)
-        pdb_complain("%s; what was measured is in %s", reason, folder);
+        pdb_complain("%s; unless the job goes on, what was measured is in %s", reason, folder);
     if (!written && (is_first || pdb_session.rank == 0))
         pdb_report_problems();
     free(folder);

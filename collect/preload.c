@@ -36,8 +36,10 @@ static char *find_collector(struct pdb_strings *needs, struct pdb_strings *warni
     if (!found)
         pdb_strings_printf(warnings, "not measuring: there is no %s/../lib/%s", folder, names[1]);
     else if (missing.count > 0)
-        pdb_strings_printf(warnings, "not measuring: %s needs %s, which is not found", found,
-                           missing.items[0]);
+        pdb_strings_printf(warnings,
+                           "not measuring: %s needs %s, which is not found; load the modules that "
+                           "PerfDB was built with",
+                           found, missing.items[0]);
     else if (strpbrk(found, " :"))
         pdb_strings_printf(warnings,
                            "not measuring: LD_PRELOAD cannot hold the blank or colon in %s", found);

@@ -13,12 +13,13 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 5000, LINGER_MS = 600 };
+enum { PATIENCE_MS = 5000, PATIENCE_AT_EXIT_MS = 30000, LINGER_MS = 600 };
 
 /* Not SIGINT: Python installs its own handler only if it finds none. */
 static struct watch {
     int signal;
     const char *reason;
+    bool only_if_fatal;         /* programs use it for their own ends */
     struct sigaction before[2]; /* at the start, and after MPI_Init */
     atomic_bool has_come;
 } watches[] = {
@@ -29,9 +30,12 @@ static struct watch {
     {SIGBUS, "crashed with SIGBUS"},
     {SIGFPE, "crashed with SIGFPE"},
     {SIGILL, "crashed with SIGILL"},
+    {SIGUSR1, "was sent SIGUSR1", true},
+    {SIGUSR2, "was sent SIGUSR2", true},
 };
 
 static sem_t wake;
+static clockid_t rescuer_clock;
 static atomic_uint asked, served;
 static _Atomic(const char *) request; /* NULL: the process exits */
 static atomic_int exit_status;
@@ -72,15 +76,39 @@ static bool can_ask(void)
            getpid() == pdb_session.pid;
 }
 
+static uint64_t rescuers_effort(void)
+{
+    struct timespec used = {0};
+
+    clock_gettime(rescuer_clock, &used);
+    return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+/* The rescuer may need a lock that this thread holds. At an exit it gets all the time that it uses.
+ */
 static void ask(const char *reason)
 {
-    const uint64_t deadline = milliseconds() + PATIENCE_MS;
+    uint64_t deadline = milliseconds() + PATIENCE_MS, effort = 0;
 
     request = reason;
     const unsigned ticket = ++asked;
     sem_post(&wake);
-    while (served < ticket && milliseconds() < deadline)
+    while (served < ticket && milliseconds() < deadline) {
         pause_briefly();
+        if (!reason && effort != rescuers_effort()) {
+            effort = rescuers_effort();
+            deadline = milliseconds() + PATIENCE_AT_EXIT_MS;
+        }
+    }
+}
+
+bool pdb_rescue_at_exit(int status)
+{
+    if (!can_ask())
+        return false;
+    exit_status = status;
+    ask(NULL);
+    return true;
 }
 
 void pdb_rescue(const char *reason)
@@ -88,6 +116,9 @@ void pdb_rescue(const char *reason)
     if (can_ask())
         ask(reason);
 }
+
+static void on_signal_below(int signal, siginfo_t *info, void *context);
+static void on_signal_above(int signal, siginfo_t *info, void *context);
 
 static void handle(int layer, int signal, siginfo_t *info, void *context)
 {
@@ -98,8 +129,13 @@ static void handle(int layer, int signal, siginfo_t *info, void *context)
     while (watch->signal != signal)
         watch++;
     const struct sigaction *before = &watch->before[layer];
+    struct sigaction present;
+    sigaction(signal, NULL, &present);
+    const bool is_in_charge =
+        present.sa_sigaction == (layer == 0 ? on_signal_below : on_signal_above);
     /* Once only: a language runtime may handle the same signal again and again. */
-    if (can_ask() && !atomic_exchange(&watch->has_come, true)) {
+    if ((is_in_charge || !watch->only_if_fatal) && can_ask() &&
+        !atomic_exchange(&watch->has_come, true)) {
         if (signal == SIGTERM || signal == SIGXCPU)
             pdb_session.interrupted = watch->reason;
         ask(watch->reason);
@@ -110,8 +146,11 @@ static void handle(int layer, int signal, siginfo_t *info, void *context)
     }
     errno = programs_errno;
     if (before->sa_handler == SIG_DFL) {
-        sigaction(signal, before, NULL);
-        raise(signal);
+        /* A handler of the program's that passes the signal on would have found none to call. */
+        if (is_in_charge) {
+            sigaction(signal, before, NULL);
+            raise(signal);
+        }
     } else if (before->sa_flags & SA_SIGINFO) {
         before->sa_sigaction(signal, info, context);
     } else {
@@ -135,11 +174,12 @@ static void arm(int layer)
     for (struct watch *watch = watches; watch < watches + PDB_LENGTH(watches); watch++) {
         struct sigaction present;
         sigaction(watch->signal, NULL, &present);
-        if (present.sa_handler == SIG_IGN)
+        if (present.sa_handler == SIG_IGN ||
+            (watch->only_if_fatal && present.sa_handler != SIG_DFL))
             continue;
         watch->before[layer] = present;
         present.sa_sigaction = layer == 0 ? on_signal_below : on_signal_above;
-        present.sa_flags |= SA_SIGINFO;
+        present.sa_flags |= SA_SIGINFO | (watch->signal == SIGSEGV ? SA_ONSTACK : 0);
         sigaction(watch->signal, &present, NULL);
     }
 }
@@ -168,10 +208,11 @@ void pdb_rescue_start(void)
     is_on_duty = true;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&rescuer, NULL, serve, NULL) == 0)
+    is_on_duty = pthread_create(&rescuer, NULL, serve, NULL) == 0;
+    if (is_on_duty) {
+        pthread_getcpuclockid(rescuer, &rescuer_clock);
         pthread_detach(rescuer);
-    else
-        is_on_duty = false;
+    }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     arm(0);
 }
@@ -185,10 +226,7 @@ void pdb_rescue_stop(void)
 /* MPI's fatal errors, and some shells, leave this way. */
 static _Noreturn void leave_at_once(int status)
 {
-    if (can_ask()) {
-        exit_status = status;
-        ask(NULL);
-    }
+    pdb_rescue_at_exit(status);
     for (;;)
         syscall(SYS_exit_group, status);
 }

@@ -13,6 +13,8 @@
 /* Few programs use it, and it is ignored by default: a program that resets its signals lives on. */
 #define SAMPLE_SIGNAL SIGURG
 
+enum { SLOWEST_TICK_RATE = 100 };
+
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
@@ -42,7 +44,9 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     struct pdb_sampler *sampler = thread->sampler;
     const struct pdb_node *node = thread->tree.current;
     const uintptr_t address = program_counter(context);
-    const uint64_t intervals = 1 + (uint64_t)info->si_overrun;
+    const int64_t in_a_tick = 1 + pdb_session.settings.sample_rate / SLOWEST_TICK_RATE;
+    /* More have piled up only if the signal was blocked, and then they fell elsewhere. */
+    const uint64_t intervals = 1 + (uint64_t)(info->si_overrun <= in_a_tick ? info->si_overrun : 0);
 
     sampler->intervals += intervals;
     for (size_t slot = pdb_tree_slot(node, address);; slot++) {

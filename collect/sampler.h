@@ -1,5 +1,6 @@
 /* Samples where a thread computes, on a timer of its CPU time: that one never fires in a sleep.
- * Only the program counter is taken, since unwinding a stack from a signal can crash the program. */
+ * Only the program counter is taken, since unwinding a stack from a signal can crash the program.
+ */
 #ifndef PDB_COLLECT_SAMPLER_H
 #define PDB_COLLECT_SAMPLER_H
 

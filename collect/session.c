@@ -7,6 +7,7 @@
 #include "core/hash.h"
 #include "core/memory.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -52,7 +53,9 @@ static bool has_anything_to_say(void)
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    pdb_session_end(status);
+    pdb_thread_settle();
+    if (!pdb_rescue_at_exit(status))
+        pdb_session_end(status);
 }
 
 static void in_forked_child(void)
@@ -96,6 +99,9 @@ static void prepare(void *unused)
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's 16 random bytes */
     pdb_session.job = pdb_hash((const void *)getauxval(AT_RANDOM), 16, pdb_session.start_ticks);
     pdb_settings_read(&pdb_session.settings, &pdb_problems);
+    pdb_session.has_fortran =
+        dlsym(RTLD_DEFAULT, "_gfortran_stop_string") || dlsym(RTLD_DEFAULT, "for_set_reentrancy");
+    dlerror(); /* the program must not find our failure there */
     pthread_atfork(NULL, NULL, in_forked_child);
     on_exit(at_exit, NULL);
     pdb_session.state = PDB_DORMANT;

@@ -31,7 +31,7 @@ struct pdb_session {
     uint64_t start_ticks;
     uint64_t job;       /* random; the same on all ranks, as is the next */
     int64_t started_at; /* microseconds since 1970 */
-    bool uses_mpi;
+    bool uses_mpi, has_fortran;
     int32_t rank, ranks;     /* 0 until MPI has started */
     const char *interrupted; /* why its time is not that of a whole run, or NULL */
     struct pdb_pairs parameters, metadata;

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,6 +33,9 @@ static void release(void *context)
     }
     pdb_tree_unwind(&thread->tree, thread->tree.root, pdb_ticks());
     pdb_counters_stop(&thread->tree);
+    stack_t present;
+    if (sigaltstack(NULL, &present) == 0 && present.ss_sp == thread->signal_stack)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
     thread->tree.unrecorded = 0;
     __atomic_store_n(&thread->in_use, false, __ATOMIC_RELEASE);
 }
@@ -42,8 +46,6 @@ static struct pdb_thread *new_record(void)
 
     if (!thread || pdb_tree_create(&thread->tree))
         return thread;
-    free(thread->tree.slots);
-    free(thread->tree.root);
     free(thread);
     return NULL;
 }
@@ -74,6 +76,18 @@ static struct pdb_thread *free_record(void)
     return thread;
 }
 
+/* Without it, no handler can run once the stack has overflowed. */
+static void give_signal_stack(struct pdb_thread *thread)
+{
+    enum { BYTES = 256 << 10 };
+    stack_t present;
+
+    if (!thread->signal_stack)
+        thread->signal_stack = malloc(BYTES);
+    if (thread->signal_stack && sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = BYTES}, NULL);
+}
+
 static void attach(void *unused)
 {
     struct pdb_thread *thread = syscall(SYS_gettid) == getpid() ? pdb_threads : free_record();
@@ -82,6 +96,7 @@ static void attach(void *unused)
     if (!thread)
         return;
     pthread_setspecific(at_exit, thread);
+    give_signal_stack(thread);
     pdb_counters_start(&thread->tree);
     pdb_own_thread = thread;
     pdb_sampler_start(thread);
@@ -94,6 +109,18 @@ struct pdb_thread *pdb_thread_adopt(void)
     was_tried = true;
     pdb_guarded(attach, NULL);
     return pdb_own_thread;
+}
+
+void pdb_thread_settle(void)
+{
+    struct pdb_thread *thread = pdb_own_thread;
+
+    if (!thread || getpid() != pdb_session.pid)
+        return;
+    pdb_sampler_stop(thread);
+    if (thread->tree.counters)
+        pdb_counters_charge(&thread->tree);
+    thread->tree.counts_are_final = true;
 }
 
 void *pdb_next_symbol(const char *name)

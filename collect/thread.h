@@ -20,6 +20,7 @@ struct pdb_thread {
     struct pdb_sent *sent; /* by rank in the job; NULL until it sends */
     void *scratch;         /* for the requests of the present MPI call */
     size_t scratch_bytes;
+    void *signal_stack;
     bool in_use;
     bool is_openmp_worker;
     uint64_t team_ended; /* when its last parallel region did, if it has not been told yet */
@@ -44,6 +45,9 @@ static inline struct pdb_thread *pdb_thread_self(void)
 
 /* Makes the main thread's record, open since `start`. */
 bool pdb_threads_begin(uint64_t start);
+
+/* Before a last harvest: stops this thread's samples and reads its counters. */
+void pdb_thread_settle(void);
 
 /* The definition that ours hides. NULL if there is none. */
 void *pdb_next_symbol(const char *name);

@@ -7,18 +7,36 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { FIRST_SLOTS = 256, LONGEST_NAME = 1000 };
+enum { FIRST_SLOTS = 512, CHUNK_BYTES = 64 << 10, LONGEST_NAME = 1000 };
 
-static struct pdb_node *new_node(struct pdb_node *parent, const struct pdb_node_spec *spec)
+/* Not malloc: an instrumented signal handler may have interrupted it. */
+static void *fresh_pages(size_t bytes)
 {
-    struct pdb_node *node = calloc(1, sizeof *node + spec->name_length + 1);
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *pdb_tree_allocate(struct pdb_tree_of_thread *tree, size_t bytes)
+{
+    bytes = (bytes + 15) / 16 * 16;
+    if (bytes > tree->spare_bytes) {
+        tree->spare = fresh_pages(CHUNK_BYTES);
+        tree->spare_bytes = tree->spare ? CHUNK_BYTES : 0;
+    }
+    return tree->spare ? tree->spare + (tree->spare_bytes -= bytes) : NULL;
+}
+
+static struct pdb_node *new_node(struct pdb_tree_of_thread *tree, struct pdb_node *parent,
+                                 const struct pdb_node_spec *spec)
+{
+    struct pdb_node *node = pdb_tree_allocate(tree, sizeof *node + spec->name_length + 1);
     const bool has_amounts = spec->kind == PDB_NODE_WORK || spec->kind == PDB_NODE_COUNTER;
 
-    if (!node || (has_amounts && !(node->amounts = calloc(PDB_PLANE_COUNT, sizeof(double))))) {
-        free(node);
+    if (!node || (has_amounts &&
+                  !(node->amounts = pdb_tree_allocate(tree, PDB_PLANE_COUNT * sizeof(double)))))
         return NULL;
-    }
     node->parent = parent;
     node->key = spec->key;
     node->routine = spec->routine;
@@ -33,9 +51,9 @@ static struct pdb_node *new_node(struct pdb_node *parent, const struct pdb_node_
 
 bool pdb_tree_create(struct pdb_tree_of_thread *tree)
 {
-    tree->slots = calloc(FIRST_SLOTS, sizeof(struct pdb_node *));
+    tree->slots = fresh_pages(FIRST_SLOTS * sizeof(struct pdb_node *));
     tree->slot_mask = FIRST_SLOTS - 1;
-    tree->root = tree->newest = new_node(NULL, &(struct pdb_node_spec){PDB_NODE_ROOT});
+    tree->root = tree->newest = new_node(tree, NULL, &(struct pdb_node_spec){PDB_NODE_ROOT});
     return tree->slots && tree->root;
 }
 
@@ -55,10 +73,10 @@ static bool make_room(struct pdb_tree_of_thread *tree)
 
     if (tree->newest->number < count / 4)
         return true;
-    struct pdb_node **slots = calloc(2 * count, sizeof(struct pdb_node *));
+    struct pdb_node **slots = fresh_pages(2 * count * sizeof(struct pdb_node *));
     if (!slots)
         return false;
-    free(tree->slots);
+    munmap(tree->slots, count * sizeof(struct pdb_node *));
     tree->slots = slots;
     tree->slot_mask = 2 * count - 1;
     for (struct pdb_node *node = tree->root->next; node; node = node->next)
@@ -86,7 +104,7 @@ static struct pdb_node *add(struct pdb_tree_of_thread *tree, struct pdb_node *pa
     const bool too_deep = parent->depth >= (nests ? PDB_DEEPEST_NODE : 2 * PDB_DEEPEST_NODE);
     const bool fits =
         !too_deep && tree->newest->number < (nests ? PDB_MOST_NODES : 2 * PDB_MOST_NODES);
-    struct pdb_node *node = fits && make_room(tree) ? new_node(parent, spec) : NULL;
+    struct pdb_node *node = fits && make_room(tree) ? new_node(tree, parent, spec) : NULL;
 
     if (!node) {
         note_no_room(too_deep);

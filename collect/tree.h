@@ -49,6 +49,7 @@ struct pdb_node {
     double *amounts;       /* hardware counts; of work, its sum; of a counter, its planes */
     struct pdb_node *next; /* in order of creation, so parents come first */
     uint32_t number, depth, name_length;
+    uint32_t open_filtered; /* regions right under it */
     uint8_t kind;
     bool filtered;
     char name[];
@@ -63,11 +64,17 @@ struct pdb_tree_of_thread {
     uint32_t unrecorded;              /* open regions and functions that the tree had no room for */
     struct pdb_counter_set *counters; /* NULL unless there are some to read */
     struct pdb_node *root, *newest;
+    char *spare;
+    size_t spare_bytes;
+    bool counts_are_final;
     struct pdb_node *recent[PDB_RECENT_NAMES]; /* by where a name lay when it was last used */
 };
 
 /* False if there is no memory for it. */
 bool pdb_tree_create(struct pdb_tree_of_thread *tree);
+
+/* Zeroed, never freed, and safe in a signal handler. NULL if there is no memory. */
+void *pdb_tree_allocate(struct pdb_tree_of_thread *tree, size_t bytes);
 
 struct pdb_node_spec {
     enum pdb_node_kind kind;

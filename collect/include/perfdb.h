@@ -19,14 +19,16 @@ void perfdb_end(const char *name);
  * empty. The end of the region around it ends a phase too. */
 void perfdb_phase(const char *name);
 
-/* A parameter of the whole run. The lowest rank that sets it wins, and pdb-run's flags win over it. */
+/* A parameter of the whole run. The lowest rank that sets it wins, and pdb-run's flags win over it.
+ */
 void perfdb_parameter(const char *key, const char *value);
 void perfdb_parameter_number(const char *key, double value);
 
 /* Adds work done, such as ("cells", 4096), to the open region. It becomes a metric of that name. */
 void perfdb_work(const char *unit, double amount);
 
-/* One sample of a quantity, such as ("iterations", 17): count, extremes, mean and deviation are kept. */
+/* One sample of a quantity, such as ("iterations", 17): count, extremes, mean and deviation are
+ * kept. */
 void perfdb_counter(const char *name, double value);
 
 /* 1 if the program is being measured, else 0. */

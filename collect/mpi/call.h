@@ -42,16 +42,19 @@ PDB_HOT bool pdb_mpi_enter(struct pdb_mpi_call *call, const struct pdb_routine *
     if (PDB_UNLIKELY(!node))
         return false;
     call->thread = thread;
-    call->sent = call->received = call->group_class = 0;
+    call->ended = call->sent = call->received = call->group_class = 0;
     pdb_busy = true;
     pdb_tree_enter(&thread->tree, node);
     return true;
 }
 
-PDB_HOT void pdb_mpi_leave(const struct pdb_mpi_call *call)
+/* A cleanup function, so that it also runs when an error handler throws a C++ exception. */
+PDB_HOT void pdb_mpi_leave(struct pdb_mpi_call *const *open)
 {
+    const struct pdb_mpi_call *call = *open;
     struct pdb_node *node = call->thread->tree.current;
-    const uint64_t ticks = pdb_tree_leave(&call->thread->tree, call->ended);
+    const uint64_t ticks =
+        pdb_tree_leave(&call->thread->tree, call->ended ? call->ended : pdb_ticks());
     const uint64_t bytes = call->sent ? call->sent : call->received;
     const uint32_t classes = call->group_class << 8 | pdb_class_of(bytes);
     struct pdb_tally *tally = node->last_tally;

@@ -14,17 +14,17 @@ function hooks(text, indent,    parts, count, i, out) {
     return out
 }
 
-function wrap(signature, flags, before, after,    words, count, i, name, typed, plain, slots, n,
+function wrap(signature, flags, before, after, is_large,    words, count, i, name, typed, plain, slots, n,
               opaque, passed) {
     count = split(signature, words, " ")
-    name = words[1]
+    name = words[1] (is_large ? "_c" : "")
     slots = count # Fortran adds ierror, and a length for each string
     for (i = 2; i <= count; i++) {
         if (!(words[i] in types)) {
             print FILENAME ":" FNR ": " words[i] " has no type" >"/dev/stderr"
             exit 1
         }
-        typed = typed (i > 2 ? ", " : "") types[words[i]] " " words[i]
+        typed = typed (i > 2 ? ", " : "") (is_large && words[i] ~ /count$/ ? "MPI_Count" : types[words[i]]) " " words[i]
         plain = plain (i > 2 ? ", " : "") words[i]
         slots += types[words[i]] ~ /char/
     }
@@ -33,18 +33,30 @@ function wrap(signature, flags, before, after,    words, count, i, name, typed, 
         passed = passed (n > 1 ? ", " : "") "a" n
     }
     printf "PDB_HOT int measure_%s(int (*next)(%s), const void *caller, %s)\n{\n", name, typed, typed
-    printf "    static const struct pdb_routine routine = {\"MPI_%s\", %s, %s};\n", name,
+    printf "    static const struct pdb_routine routine = {\"MPI_%s\", %s, %s};\n", words[1],
         flags ~ /own/ ? "PDB_OWN_SHORTEST" : flags ~ /all/ ? "PDB_JOBS_SHORTEST" : "PDB_NEVER_WAITS",
         flags ~ /file/ ? "true" : "false"
     printf "    struct pdb_mpi_call call;\n\n"
     printf "    if (!pdb_mpi_enter(&call, &routine, caller))\n        return next(%s);\n", plain
+    printf "    struct pdb_mpi_call *const open __attribute__((cleanup(pdb_mpi_leave))) = &call;\n"
     printf "%s    const int rc = next(%s);\n", hooks(before, "    "), plain
     printf "    call.ended = pdb_ticks();\n"
     if (trim(after) != "")
         printf "    if (rc == MPI_SUCCESS) {\n%s    }\n", hooks(after, "        ")
-    printf "    pdb_mpi_leave(&call);\n    return rc;\n}\n"
+    printf "    return rc;\n}\n"
     printf "PDB_WRAP_C(%s, (%s), %s)\n", name, typed, plain
-    printf "PDB_WRAP_FORTRAN(%s, (%s), (%s))\n\n", tolower(name), opaque, passed
+    if (!is_large)
+        printf "PDB_WRAP_FORTRAN(%s, (%s), (%s))\n\n", tolower(name), opaque, passed
+}
+
+# MPI 4 has a second form of each call that takes counts, and it counts as the first.
+function wrap_both(signature, flags, before, after) {
+    wrap(signature, flags, before, after, 0)
+    if (signature !~ / (send|recv)?count / || signature ~ /counts /)
+        return
+    print "#if MPI_VERSION >= 4"
+    wrap(signature, flags, before, after, 1)
+    print "#endif"
 }
 
 BEGIN {
@@ -64,7 +76,7 @@ BEGIN {
 }
 
 {
-    wrap($1, $2, $3, $4)
+    wrap_both($1, $2, $3, $4)
     if ($2 ~ /\+I/)
-        wrap("I" tolower(substr($1, 1, 1)) substr($1, 2) " request", "", $3, $4)
+        wrap_both("I" tolower(substr($1, 1, 1)) substr($1, 2) " request", "", $3, $4)
 }

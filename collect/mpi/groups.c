@@ -96,9 +96,17 @@ struct pdb_group *pdb_find_group(MPI_Comm comm)
 
 struct pdb_group *pdb_window_group(MPI_Win window)
 {
+    static PDB_PER_THREAD struct {
+        MPI_Win window;
+        struct pdb_group *group;
+        uint64_t frees;
+    } last;
+    const uint64_t now = __atomic_load_n(&frees, __ATOMIC_ACQUIRE);
     struct pdb_group *group = NULL;
     int found = false;
 
+    if (last.group && last.window == window && last.frees == now)
+        return last.group;
     pthread_mutex_lock(&creating);
     PMPI_Win_get_attr(window, window_key, (void *)&group, &found);
     if (!found && (group = calloc(1, sizeof *group))) {
@@ -108,7 +116,9 @@ struct pdb_group *pdb_window_group(MPI_Win window)
         PMPI_Win_set_attr(window, window_key, group);
     }
     pthread_mutex_unlock(&creating);
-    return group;
+    last.window = window;
+    last.frees = now;
+    return last.group = group;
 }
 
 int32_t pdb_translate_rank(struct pdb_group *group, int rank)

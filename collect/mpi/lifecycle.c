@@ -14,7 +14,8 @@ extern const bool pdb_wraps_mpi;
 const bool pdb_wraps_mpi = true;
 
 static MPI_Comm own_comm;
-static bool works_alone;
+static bool works_alone, is_finalizing;
+static struct pdb_thread *finalizing_thread;
 
 /* Another vendor's handles would crash the first call that we make with ours. */
 static bool is_our_mpi(char version[MPI_MAX_LIBRARY_VERSION_STRING])
@@ -39,19 +40,55 @@ static bool may_have_strangers(void)
     return programs && !pdb_same(programs, "1");
 }
 
+static void write_own_part(void *unused)
+{
+    struct pdb_harvest harvest;
+
+    (void)unused;
+    pdb_harvest(&harvest, PDB_ENDING);
+    pdb_output_fragment(&harvest, true);
+    pdb_harvest_free(&harvest);
+}
+
+/* MPI_Finalize deletes MPI_COMM_SELF's attributes first, and the oldest last: so this runs when the
+ * program's own such callbacks have done their communication. */
+static int leave_job(MPI_Comm self, int key, void *value, void *unused)
+{
+    (void)self, (void)key, (void)value, (void)unused;
+    if (pdb_session.state == PDB_OFF)
+        return MPI_SUCCESS;
+    pdb_busy = true;
+    if (!works_alone)
+        PMPI_Barrier(own_comm);
+    if (finalizing_thread)
+        pdb_tree_leave(&finalizing_thread->tree, pdb_ticks());
+    pdb_thread_settle();
+    pdb_mpi_is_on = false;
+    if (!works_alone) {
+        pdb_write_shared_file(own_comm);
+        PMPI_Comm_free(&own_comm);
+    } else if (pdb_threads) {
+        pdb_guarded(write_own_part, NULL);
+    }
+    pdb_session.state = PDB_FINISHED;
+    if (pdb_session.rank == 0)
+        pdb_report_problems();
+    return MPI_SUCCESS;
+}
+
 static void join_job(void)
 {
     static const char *const job_keys[] = {"PMIX_NAMESPACE",
                                            "OMPI_MCA_orte_precondition_transports"};
     uint64_t identity[] = {pdb_session.job, (uint64_t)pdb_session.started_at};
-    int level = MPI_THREAD_SINGLE;
+    int level = MPI_THREAD_SINGLE, key;
 
     works_alone = may_have_strangers();
     if (works_alone) {
         identity[0] = 0;
         for (size_t i = 0; i < PDB_LENGTH(job_keys); i++) {
-            const char *key = getenv(job_keys[i]);
-            identity[0] = pdb_hash(key, key ? strlen(key) : 0, identity[0]);
+            const char *text = getenv(job_keys[i]);
+            identity[0] = pdb_hash(text, text ? strlen(text) : 0, identity[0]);
         }
     } else {
         PMPI_Comm_dup(MPI_COMM_WORLD, &own_comm);
@@ -59,6 +96,8 @@ static void join_job(void)
         PMPI_Bcast(identity, 2, MPI_UINT64_T, 0, own_comm);
     }
     pdb_groups_begin();
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, leave_job, &key, NULL);
+    PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     PMPI_Query_thread(&level);
     pdb_requests_are_shared = level == MPI_THREAD_MULTIPLE;
     pdb_session.job = identity[0];
@@ -82,12 +121,6 @@ static struct pdb_thread *begin_event(const struct pdb_routine *routine)
     if (node)
         pdb_tree_enter(&thread->tree, node);
     return node ? thread : NULL;
-}
-
-static void end_event(struct pdb_thread *thread)
-{
-    if (thread)
-        pdb_tree_leave(&thread->tree, pdb_ticks());
 }
 
 struct start {
@@ -119,10 +152,16 @@ static int after_init(struct start start, int rc)
 {
     if (!start.is_measured)
         return rc;
-    if (rc == MPI_SUCCESS)
+    /* Serial builds of some solvers bring a make-believe MPI, and ours has then not started. */
+    int is_real = false;
+    PMPI_Initialized(&is_real);
+    if (rc == MPI_SUCCESS && is_real)
         join_job();
+    else
+        pdb_session.uses_mpi = false;
     pdb_rescue_rearm();
-    end_event(start.thread);
+    if (start.thread)
+        pdb_tree_leave(&start.thread->tree, pdb_ticks());
     if (pdb_session.rank == 0)
         pdb_report_problems();
     pdb_busy = false;
@@ -148,16 +187,6 @@ static int measure_Init_thread(int (*next)(int *, char ***, int, int *), const v
     return after_init(start, next(argc, argv, required, provided));
 }
 
-static void write_own_part(void *unused)
-{
-    struct pdb_harvest harvest;
-
-    (void)unused;
-    pdb_harvest(&harvest, PDB_ENDING);
-    pdb_output_fragment(&harvest, true);
-    pdb_harvest_free(&harvest);
-}
-
 /* The profile needs MPI to be written, so the event holds only the wait for the last rank. */
 static int measure_Finalize(int (*next)(void), const void *caller)
 {
@@ -165,24 +194,16 @@ static int measure_Finalize(int (*next)(void), const void *caller)
     const bool was_busy = pdb_busy;
 
     (void)caller;
-    if (!pdb_mpi_is_on || pdb_session.state == PDB_OFF)
+    if (!pdb_mpi_is_on || pdb_session.state == PDB_OFF || is_finalizing)
         return next();
-    struct pdb_thread *thread = begin_event(&routine);
-    if (!works_alone)
-        PMPI_Barrier(own_comm);
-    end_event(thread);
-    pdb_session.state = PDB_FINISHED;
-    pdb_mpi_is_on = false;
-    if (!works_alone) {
-        pdb_write_shared_file(own_comm);
-        PMPI_Comm_free(&own_comm);
-    } else if (pdb_threads) {
-        pdb_guarded(write_own_part, NULL);
-    }
-    if (pdb_session.rank == 0)
-        pdb_report_problems();
+    if (was_busy)
+        pdb_note_problem(
+            "the program jumped out of an MPI call, and later calls were not measured");
+    is_finalizing = true;
+    finalizing_thread = begin_event(&routine);
+    const int rc = next();
     pdb_busy = was_busy;
-    return next();
+    return rc;
 }
 
 static int measure_Abort(int (*next)(MPI_Comm, int), const void *caller, MPI_Comm comm, int code)

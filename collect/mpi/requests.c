@@ -110,7 +110,7 @@ void pdb_mpi_track_receive(struct pdb_mpi_call *call, MPI_Request request, int s
         insert((struct entry){request, is_persistent ? PERSISTENT_RECEIVE : RECEIVE});
 }
 
-void pdb_mpi_track_send(struct pdb_mpi_call *call, MPI_Request request, int count,
+void pdb_mpi_track_send(struct pdb_mpi_call *call, MPI_Request request, MPI_Count count,
                         MPI_Datatype type, int dest, MPI_Comm comm)
 {
     (void)call;

@@ -11,7 +11,7 @@ extern bool pdb_requests_are_shared;
 void pdb_mpi_need_sender(struct pdb_mpi_call *call, const MPI_Message *message);
 void pdb_mpi_track_receive(struct pdb_mpi_call *call, MPI_Request request, int source,
                            bool is_persistent);
-void pdb_mpi_track_send(struct pdb_mpi_call *call, MPI_Request request, int count,
+void pdb_mpi_track_send(struct pdb_mpi_call *call, MPI_Request request, MPI_Count count,
                         MPI_Datatype type, int dest, MPI_Comm comm);
 void pdb_mpi_start(struct pdb_mpi_call *call, int count, const MPI_Request requests[]);
 void pdb_mpi_forget(struct pdb_mpi_call *call, const MPI_Request *request);

@@ -89,6 +89,7 @@ static void tidy(void *context)
 {
     struct part *part = context;
 
+    pdb_session.state = PDB_FINISHED;
     if (!part->failure)
         pdb_output_drop_fragment();
     pdb_harvest_free(&part->harvest);

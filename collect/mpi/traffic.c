@@ -41,13 +41,14 @@ static bool has_a_part(const struct pdb_group *group, int root)
     return group->size > 0 && (!group->is_inter || root >= 0);
 }
 
-void pdb_mpi_reduce_all(struct pdb_mpi_call *call, MPI_Comm comm, int count, MPI_Datatype type)
+void pdb_mpi_reduce_all(struct pdb_mpi_call *call, MPI_Comm comm, MPI_Count count,
+                        MPI_Datatype type)
 {
     join(call, comm);
     call->sent = call->received = pdb_bytes(count, type);
 }
 
-void pdb_mpi_broadcast(struct pdb_mpi_call *call, MPI_Comm comm, int root, int count,
+void pdb_mpi_broadcast(struct pdb_mpi_call *call, MPI_Comm comm, int root, MPI_Count count,
                        MPI_Datatype type)
 {
     const struct pdb_group *group = join(call, comm);
@@ -58,7 +59,7 @@ void pdb_mpi_broadcast(struct pdb_mpi_call *call, MPI_Comm comm, int root, int c
         call->received = pdb_bytes(count, type);
 }
 
-void pdb_mpi_reduce(struct pdb_mpi_call *call, MPI_Comm comm, int root, int count,
+void pdb_mpi_reduce(struct pdb_mpi_call *call, MPI_Comm comm, int root, MPI_Count count,
                     MPI_Datatype type)
 {
     const struct pdb_group *group = join(call, comm);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-PDB_HOT uint64_t pdb_bytes(int count, MPI_Datatype type)
+PDB_HOT uint64_t pdb_bytes(MPI_Count count, MPI_Datatype type)
 {
     MPI_Count size = 0;
 
@@ -32,7 +32,7 @@ PDB_HOT void pdb_mpi_send_to(struct pdb_mpi_call *call, int32_t world_rank, uint
     }
 }
 
-PDB_HOT void pdb_mpi_send(struct pdb_mpi_call *call, int count, MPI_Datatype type, int dest,
+PDB_HOT void pdb_mpi_send(struct pdb_mpi_call *call, MPI_Count count, MPI_Datatype type, int dest,
                           MPI_Comm comm)
 {
     if (dest != MPI_PROC_NULL)
@@ -58,27 +58,28 @@ PDB_HOT void pdb_mpi_receive(struct pdb_mpi_call *call, const MPI_Status *status
     call->received += few > 0 ? (uint64_t)few : many > 0 ? (uint64_t)many : 0;
 }
 
-static inline void pdb_mpi_put(struct pdb_mpi_call *call, int count, MPI_Datatype type, int rank,
-                               MPI_Win window)
+static inline void pdb_mpi_put(struct pdb_mpi_call *call, MPI_Count count, MPI_Datatype type,
+                               int rank, MPI_Win window)
 {
     if (rank != MPI_PROC_NULL)
         pdb_mpi_send_to(call, pdb_world_rank(pdb_window_group(window), rank),
                         pdb_bytes(count, type));
 }
 
-static inline void pdb_mpi_get(struct pdb_mpi_call *call, int count, MPI_Datatype type, int rank)
+static inline void pdb_mpi_get(struct pdb_mpi_call *call, MPI_Count count, MPI_Datatype type,
+                               int rank)
 {
     call->received += rank == MPI_PROC_NULL ? 0 : pdb_bytes(count, type);
 }
 
-static inline void pdb_mpi_write(struct pdb_mpi_call *call, int count, MPI_Datatype type)
+static inline void pdb_mpi_write(struct pdb_mpi_call *call, MPI_Count count, MPI_Datatype type)
 {
     call->sent += pdb_bytes(count, type);
 }
 
 /* What a collective's buffer holds for each rank. */
 struct pdb_parts {
-    int count;
+    MPI_Count count;
     const int *counts;
     MPI_Datatype type;
     const MPI_Datatype *types;
@@ -88,10 +89,11 @@ struct pdb_parts {
 #define LIST(list, of) (&(struct pdb_parts){.counts = (list), .type = (of)})
 #define MIXED(list, of) (&(struct pdb_parts){.counts = (list), .types = (of)})
 
-void pdb_mpi_reduce_all(struct pdb_mpi_call *call, MPI_Comm comm, int count, MPI_Datatype type);
-void pdb_mpi_broadcast(struct pdb_mpi_call *call, MPI_Comm comm, int root, int count,
+void pdb_mpi_reduce_all(struct pdb_mpi_call *call, MPI_Comm comm, MPI_Count count,
+                        MPI_Datatype type);
+void pdb_mpi_broadcast(struct pdb_mpi_call *call, MPI_Comm comm, int root, MPI_Count count,
                        MPI_Datatype type);
-void pdb_mpi_reduce(struct pdb_mpi_call *call, MPI_Comm comm, int root, int count,
+void pdb_mpi_reduce(struct pdb_mpi_call *call, MPI_Comm comm, int root, MPI_Count count,
                     MPI_Datatype type);
 void pdb_mpi_reduce_scatter(struct pdb_mpi_call *call, MPI_Comm comm,
                             const struct pdb_parts *parts);

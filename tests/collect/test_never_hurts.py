@@ -6,7 +6,8 @@ from support.client import column
 
 
 @pytest.mark.parametrize("ending, cause", [
-    ("abort", "MPI_Abort"), ("exit", "status 5"), ("crash", "SIGSEGV"), ("error", "")])
+    ("abort", "MPI_Abort"), ("exit", "status 5"), ("crash", "SIGSEGV"), ("error", ""),
+    ("overflow", "SIGSEGV")])
 def test_a_dying_job_keeps_its_status_and_leaves_every_rank(job, build, ending, cause):
     alone = job.run(4, build("endings.c"), ending, status=None)
     run = job.measure(4, build("endings.c"), ending, status=alone.returncode)
@@ -79,3 +80,7 @@ def test_streams_and_status_are_the_programs(job):
 def test_a_static_program_runs_unmeasured(job, build):
     program = build("regions.c", "-static", "-DPERFDB_DISABLE", compiler="cc")
     assert "statically" in job.run(0, "pdb-run", program, "fail", status=42).stderr
+
+
+def test_a_program_may_communicate_inside_mpi_finalize(job, build):
+    assert job.measure(2, build("endings.c"), "last words")["status"] == "ok"

@@ -9,9 +9,36 @@
 
 static volatile sig_atomic_t asked_to_stop;
 
+static void (*earlier_handler)(int);
+
 static void on_term(int signal)
 {
     asked_to_stop = signal;
+    if (earlier_handler != SIG_DFL && earlier_handler != SIG_IGN)
+        earlier_handler(signal);
+}
+
+static int send_last_words(MPI_Comm comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)value, (void)extra;
+    return MPI_Send(&key, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+}
+
+static int overflow(int depth)
+{
+    volatile char frame[4096] = {1};
+    return depth < 0 ? 0 : overflow(depth + 1) + frame[depth % 4096];
+}
+
+static void talk_while_finalizing(int rank)
+{
+    int key;
+
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send_last_words, &key, NULL);
+    if (rank == 1)
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    if (rank == 0)
+        MPI_Recv(&key, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char *argv[])
@@ -19,7 +46,7 @@ int main(int argc, char *argv[])
     int rank, one = 1, sum = 0;
 
     if (IS("checkpoint"))
-        signal(SIGTERM, on_term);
+        earlier_handler = signal(SIGTERM, on_term);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int i = 0; i < 3; i++)
@@ -40,6 +67,9 @@ int main(int argc, char *argv[])
         MPI_Send(&one, 1, MPI_INT, 999, 0, MPI_COMM_WORLD);
     if (rank == 1 && (IS("crash") || IS("checkpoint")))
         raise(IS("crash") ? SIGSEGV : SIGTERM);
+    if (rank == 1 && IS("overflow") &&
+        setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 23, 1 << 23}) == 0)
+        one = overflow(0);
     if (IS("children")) {
         if (fork() == 0)
             _exit(0);
@@ -49,6 +79,8 @@ int main(int argc, char *argv[])
     MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 1)
         printf("%d %d\n", sum, asked_to_stop);
+    if (IS("last words"))
+        talk_while_finalizing(rank);
     MPI_Finalize();
     return 0;
 }
