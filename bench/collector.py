@@ -35,9 +35,11 @@ def measure_calls(bench: Bench) -> float:
     plain, ours = call_times(bench), call_times(bench, "pdb-run")
     print(f"Added to each call; the targets hold where two clock_gettime take {YARDSTICK_NS:g} ns")
     report("two clock_gettime calls here", plain["clock"], "ns")
-    for name, what, target in [("allreduce", "MPI_Allreduce", 55),
-                               ("message", "each of MPI_Irecv, MPI_Send and MPI_Wait", 55),
-                               ("region", "a region's begin and end", 45)]:
+    for name, what, target in [
+        ("allreduce", "MPI_Allreduce", 55),
+        ("message", "each of MPI_Irecv, MPI_Send and MPI_Wait", 55),
+        ("region", "a region's begin and end", 45),
+    ]:
         added = ours[name] - (0 if name == "region" else plain[name])
         report(what, added, "ns")
         report("  scaled by the yardstick", added * YARDSTICK_NS / plain["clock"], "ns", target)
@@ -59,22 +61,33 @@ def measure_lammps(bench: Bench, nanoseconds_per_call: float) -> None:
     ways = [[], [], ["pdb-run"], ["pdb-run", "--sample"]]
     with ThreadPoolExecutor(len(ways)) as pool:
         plain, again, profiled, sampled = pool.map(
-            lambda way: bench.run("taskset", "-c", core, *way, *lammps).cpu_seconds, ways)
+            lambda way: bench.run("taskset", "-c", core, *way, *lammps).cpu_seconds, ways
+        )
     print(f"LAMMPS, 10,976 atoms for {plain:.1f} s: added to one rank's CPU time, start to exit")
     report("nothing (the noise)", 100 * (again / plain - 1), "%")
     report("pdb-run", 100 * (profiled / plain - 1), "%", 1)
     report("pdb-run --sample", 100 * (sampled / plain - 1), "%", 2)
     bench.run("mpirun", "-n", 2, "pdb-run", "--output", "two.pdbp", *lammps)
     bench.run("pdb-load", "two.pdbp")
-    rate = bench.number("SELECT sum(calls_max / wall_time) FROM runs JOIN event_stats USING (run_id) "
-                        "WHERE metric = 'time'")
-    report(f"on two ranks, {rate:.0f} calls a second at the cost above",
-           1e-7 * rate * nanoseconds_per_call, "%", 1)
+    rate = bench.number(
+        "SELECT sum(calls_max / wall_time) FROM runs JOIN event_stats USING (run_id) "
+        "WHERE metric = 'time'"
+    )
+    report(
+        f"on two ranks, {rate:.0f} calls a second at the cost above",
+        1e-7 * rate * nanoseconds_per_call,
+        "%",
+        1,
+    )
 
 
 def measure(bench: Bench) -> None:
-    bench.environment.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
-                             OMPI_MCA_oob_tcp_if_include="lo", OMPI_MCA_btl="self,vader")
+    bench.environment.update(
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        OMPI_MCA_oob_tcp_if_include="lo",
+        OMPI_MCA_btl="self,vader",
+    )
     cost = measure_calls(bench)
     if shutil.which("lmp"):
         measure_lammps(bench, cost)

@@ -19,21 +19,32 @@ class Timing:
 class Bench:
     def __init__(self, build: Path, folder: Path) -> None:
         self.build, self.folder = build.resolve(), folder
-        self.environment = {key: value for key, value in os.environ.items()
-                            if not key.startswith(("PG", "PDB_DB"))}
-        self.environment.update(PDB_HOME=str(folder / "home"),
-                                PATH=f"{self.build / 'bin'}:{os.environ['PATH']}")
+        self.environment = {
+            key: value for key, value in os.environ.items() if not key.startswith(("PG", "PDB_DB"))
+        }
+        self.environment.update(
+            PDB_HOME=str(folder / "home"), PATH=f"{self.build / 'bin'}:{os.environ['PATH']}"
+        )
 
     def run(self, *words: object) -> Timing:
         start = time.perf_counter()
-        with subprocess.Popen([str(word) for word in words], env=self.environment, text=True,
-                              cwd=self.folder, stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            [str(word) for word in words],
+            env=self.environment,
+            text=True,
+            cwd=self.folder,
+            stdout=subprocess.PIPE,
+        ) as process:
             output = process.stdout.read() if process.stdout else ""
             _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             raise SystemExit(f"failed: {words}")
-        return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024, output,
-                      usage.ru_utime + usage.ru_stime)
+        return Timing(
+            time.perf_counter() - start,
+            usage.ru_maxrss / 1024,
+            output,
+            usage.ru_utime + usage.ru_stime,
+        )
 
     def median(self, *words: object, times: int = 5) -> Timing:
         return middle([self.run(*words) for _ in range(times)])
@@ -49,8 +60,9 @@ def middle(timings: list[Timing]) -> Timing:
     return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
 
 
-def report(what: str, value: float, unit: str, most: float | None = None,
-           least: float | None = None) -> None:
+def report(
+    what: str, value: float, unit: str, most: float | None = None, least: float | None = None
+) -> None:
     target = ""
     if most is not None:
         target = f"at most {most:g}: {'met' if value <= most else 'MISSED'}"

@@ -2,19 +2,60 @@
 
 #include "core/memory.h"
 
-#include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
+#include <string.h>
+
+struct keyed {
+    uint64_t key;
+    uint32_t position;
+};
+
+/* By radix, a byte at a time: several times faster than GSL's heapsort on a large run's ranks. */
+uint32_t *pdb_order_of(const double values[], size_t count)
+{
+    struct keyed *both = pdb_resize(NULL, 2 * count, sizeof *both), *from = both,
+                 *to = both + count;
+    uint32_t *order = pdb_resize(NULL, count, sizeof *order);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        from[i] = (struct keyed){bits >> 63 ? ~bits : bits | UINT64_C(1) << 63, (uint32_t)i};
+    }
+    for (int shift = 0; shift < 64; shift += 8) {
+        uint32_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[1 + (from[i].key >> shift & 255)]++;
+        if (count == 0 || starts[1 + (from[0].key >> shift & 255)] == count)
+            continue;
+        for (int digit = 0; digit < 256; digit++)
+            starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < count; i++)
+            to[starts[from[i].key >> shift & 255]++] = from[i];
+        struct keyed *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    for (size_t i = 0; i < count; i++)
+        order[i] = from[i].position;
+    free(both);
+    return order;
+}
 
 double *pdb_sorted_copy(const double values[], size_t count, size_t *measured)
 {
-    double *sorted = pdb_alloc(count, sizeof *sorted);
+    double *kept = pdb_alloc(count, sizeof *kept), *sorted = pdb_alloc(count, sizeof *sorted);
 
     *measured = 0;
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
-            sorted[(*measured)++] = values[i];
-    gsl_sort(sorted, 1, *measured);
+            kept[(*measured)++] = values[i];
+    uint32_t *order = pdb_order_of(kept, *measured);
+    for (size_t i = 0; i < *measured; i++)
+        sorted[i] = kept[order[i]];
+    free(order);
+    free(kept);
     return sorted;
 }
 

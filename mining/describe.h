@@ -6,6 +6,8 @@
 
 /* The measured values, rising. The caller frees them. */
 double *pdb_sorted_copy(const double values[], size_t count, size_t *measured);
+/* The positions of the values, from the least on; none may be NaN. The caller frees them. */
+uint32_t *pdb_order_of(const double values[], size_t count);
 /* Interpolated between neighbours; NaN of nothing. */
 double pdb_quantile(const double sorted[], size_t count, double fraction);
 double pdb_median(const double values[], size_t count);

@@ -56,10 +56,19 @@ def pdb(server, tmp_path):
 @pytest.fixture
 def store(pdb, tmp_path):
     """Stores planted profiles, and returns their ids."""
+
     def load(*runs, app="app", flags=()):
-        files = [write_pdbp(run, tmp_path / "stored" / f"run{next(NUMBERS)}.pdbp", app=app,
-                            extra=[(b"salt", str(next(NUMBERS)).encode())]) for run in runs]
+        files = [
+            write_pdbp(
+                run,
+                tmp_path / "stored" / f"run{next(NUMBERS)}.pdbp",
+                app=app,
+                extra=[(b"salt", str(next(NUMBERS)).encode())],
+            )
+            for run in runs
+        ]
         return [row["run_id"] for row in pdb.load(*flags, *files)]
+
     return load
 
 

@@ -6,26 +6,51 @@ import pytest
 from support.client import BUILD, ROOT, Client, clean_environment
 
 PROGRAMS = ROOT / "tests/collect/programs"
-MPI = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
-       "OMPI_MCA_rmaps_base_oversubscribe": 1, "OMPI_MCA_mpi_yield_when_idle": 1,
-       "OMPI_MCA_btl": "self,vader", "OMPI_MCA_pml": "ob1", "OMPI_MCA_osc": "sm",
-       "OMPI_MCA_oob_tcp_if_include": "lo", "OMPI_MCA_hwloc_base_binding_policy": "none",
-       # MPI and the collector both keep memory until the process ends.
-       "ASAN_OPTIONS": "exitcode=99:detect_leaks=0:verify_asan_link_order=0:handle_segv=0"}
+MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": 1,
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1,
+    "OMPI_MCA_rmaps_base_oversubscribe": 1,
+    "OMPI_MCA_mpi_yield_when_idle": 1,
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_osc": "sm",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    # MPI and the collector both keep memory until the process ends.
+    "ASAN_OPTIONS": "exitcode=99:detect_leaks=0:verify_asan_link_order=0:handle_segv=0",
+}
 
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """Compiles a test program, once for each set of flags."""
+
     @functools.cache
     def compiled(source, *flags, compiler="mpicc"):
         client = Client(clean_environment(), tmp_path_factory.mktemp("program"))
         module = [BUILD / "include/perfdb.f90"] * source.endswith(".F90")
-        sanitize = ["-fsanitize=address"] * bool(os.environ.get("SANITIZE") and "-static" not in flags)
-        client.run(compiler, "-g", "-O1", "-D_GNU_SOURCE", *sanitize, f"-I{BUILD}/include", *module,
-                   PROGRAMS / source, "-o", source.split(".")[0], f"-L{BUILD}/lib",
-                   f"-Wl,-rpath,{BUILD}/lib", *flags, "-lm", "-pthread")
+        sanitize = ["-fsanitize=address"] * bool(
+            os.environ.get("SANITIZE") and "-static" not in flags
+        )
+        client.run(
+            compiler,
+            "-g",
+            "-O1",
+            "-D_GNU_SOURCE",
+            *sanitize,
+            f"-I{BUILD}/include",
+            *module,
+            PROGRAMS / source,
+            "-o",
+            source.split(".")[0],
+            f"-L{BUILD}/lib",
+            f"-Wl,-rpath,{BUILD}/lib",
+            *flags,
+            "-lm",
+            "-pthread",
+        )
         return client.folder / source.split(".")[0]
+
     return compiled
 
 
@@ -49,13 +74,20 @@ class Job:
         return run
 
     def values(self, event, metric="time", field="exclusive"):
-        return [row[field] for row in self.pdb.sql(
-            "SELECT * FROM event_values WHERE event = $1 AND metric = $2 ORDER BY rank, thread",
-            event, metric)]
+        return [
+            row[field]
+            for row in self.pdb.sql(
+                "SELECT * FROM event_values WHERE event = $1 AND metric = $2 ORDER BY rank, thread",
+                event,
+                metric,
+            )
+        ]
 
     def paths(self, metric="time"):
-        return {row["callpath"].removeprefix("(program) => "): row for row in self.pdb.sql(
-            "SELECT * FROM callpath_stats WHERE metric = $1", metric)}
+        return {
+            row["callpath"].removeprefix("(program) => "): row
+            for row in self.pdb.sql("SELECT * FROM callpath_stats WHERE metric = $1", metric)
+        }
 
     @staticmethod
     def line_of(source, marker):

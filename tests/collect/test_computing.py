@@ -26,13 +26,18 @@ def test_regions_phases_work_and_counters(job, regions):
     assert (job.done.stdout, job.done.stderr) == ("1\n", "")
     assert run["params"] == {"solver": "gmres", "tolerance": 0.25}
     assert {path: row["calls_sum"] for path, row in job.paths().items()} == {
-        "(program)": 1, "run": 1, "run => solve": 4, "run => solve => level 0": 2,
-        "run => solve => level 1": 2, "run => write": 4}
+        "(program)": 1,
+        "run": 1,
+        "run => solve": 4,
+        "run => solve => level 0": 2,
+        "run => solve => level 1": 2,
+        "run => write": 4,
+    }
     assert 0.18 <= job.values("level 0")[0] < 0.3
     assert job.values("run", "cells", "inclusive") == [40]
-    assert job.pdb.sql("SELECT samples, minimum, maximum, mean FROM counter_stats "
-                       "WHERE counter = 'iterations'") == [
-        {"samples": 4, "minimum": 1, "maximum": 4, "mean": 2.5}]
+    assert job.pdb.sql(
+        "SELECT samples, minimum, maximum, mean FROM counter_stats " "WHERE counter = 'iterations'"
+    ) == [{"samples": 4, "minimum": 1, "maximum": 4, "mean": 2.5}]
 
 
 def test_unbalanced_regions_cost_a_warning(job, regions):
@@ -64,22 +69,39 @@ def test_samples_fall_under_the_open_region_and_cut_no_sleep_short(job, regions)
 def test_instrumented_functions_and_a_suggested_filter(job, instrumented, tmp_path):
     run = job.measure(0, "--output", "first.pdbp", instrumented, "functions")
     assert {path: row["calls_sum"] for path, row in job.paths().items()} == {
-        "(program)": 1, "main": 1, "main => catcher": 1, "main => catcher => thrower": 1,
-        "main => tiny": 10**6, "main => light": 1}
+        "(program)": 1,
+        "main": 1,
+        "main => catcher": 1,
+        "main => catcher => thrower": 1,
+        "main => tiny": 10**6,
+        "main => light": 1,
+    }
     assert job.paths()["main => light"]["excl_sum"] >= 0.2
     (tmp_path / "first.pdbp").unlink()
-    (tmp_path / "filter").write_text(job.pdb.run("pdb-show", run["run_id"], "--suggest-filter").stdout)
+    (tmp_path / "filter").write_text(
+        job.pdb.run("pdb-show", run["run_id"], "--suggest-filter").stdout
+    )
     second = job.measure(0, "--filter", "filter", instrumented, "functions")
     assert sorted(column(job.pdb.tables("pdb-show", second["run_id"])["events"], "event")) == [
-        "(program)", "catcher", "light", "main", "thrower"]
+        "(program)",
+        "catcher",
+        "light",
+        "main",
+        "thrower",
+    ]
 
 
 def test_a_filter_spares_routines_on_the_way_to_mpi(pdb, store):
-    run = timed({"main/leaf": 0.1, "main/halo/MPI_Send": 0.1, "main/slow": 50}, 1,
-                metadata={"Seconds Per Visit": 1e-7})
+    run = timed(
+        {"main/leaf": 0.1, "main/halo/MPI_Send": 0.1, "main/slow": 50},
+        1,
+        metadata={"Seconds Per Visit": 1e-7},
+    )
     run.calls = {path: [1 if path == ("main",) else 10**6] for path in run.calls}
     rows = pdb.tables("pdb-show", *store(run), "--suggest-filter")["filter"]
-    assert [(row["event"], row["cost"]) for row in rows if row["filtered"]] == [("leaf", approx(0.1))]
+    assert [(row["event"], row["cost"]) for row in rows if row["filtered"]] == [
+        ("leaf", approx(0.1))
+    ]
 
 
 def test_recursion_past_the_limit_stays_balanced(job, instrumented):

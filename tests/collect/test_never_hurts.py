@@ -5,9 +5,16 @@ import pytest
 from support.client import column
 
 
-@pytest.mark.parametrize("ending, cause", [
-    ("abort", "MPI_Abort"), ("exit", "status 5"), ("crash", "SIGSEGV"), ("error", ""),
-    ("overflow", "SIGSEGV")])
+@pytest.mark.parametrize(
+    "ending, cause",
+    [
+        ("abort", "MPI_Abort"),
+        ("exit", "status 5"),
+        ("crash", "SIGSEGV"),
+        ("error", ""),
+        ("overflow", "SIGSEGV"),
+    ],
+)
 def test_a_dying_job_keeps_its_status_and_leaves_every_rank(job, build, ending, cause):
     alone = job.run(4, build("endings.c"), ending, status=None)
     run = job.measure(4, build("endings.c"), ending, status=alone.returncode)
@@ -33,9 +40,14 @@ def test_a_program_that_handles_sigterm_lives_on(job, build, tmp_path):
     assert [path.suffix for path in tmp_path.iterdir()] == [".pdbp"]
 
 
-@pytest.mark.parametrize("words, cause", [
-    (["--output", "/dev/null/x"], "Not a directory"), (["--output", "/dev/full"], "/dev/full"),
-    ([], "File too large")])
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        (["--output", "/dev/null/x"], "Not a directory"),
+        (["--output", "/dev/full"], "/dev/full"),
+        ([], "File too large"),
+    ],
+)
 def test_a_file_that_cannot_be_written_costs_one_warning(job, build, tmp_path, words, cause):
     done = job.run(3, "pdb-run", *words, build("endings.c"), "" if words else "small files")
     assert done.stdout == "3 0\n"

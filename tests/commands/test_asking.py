@@ -5,21 +5,38 @@ from support.client import ROOT, by, column
 from support.planted import random_profile, timed
 
 CONDITIONS = {
-    "size>=512": [2, 3], "size<512 and solver=cg": [1], "solver!=cg": [2], "solver=cg|x": [1, 3],
-    "solver~g*": [2], "ranks>2,size>600": [3], "size=5.12e2": [2], "Compiler=gcc": [1],
+    "size>=512": [2, 3],
+    "size<512 and solver=cg": [1],
+    "solver!=cg": [2],
+    "solver=cg|x": [1, 3],
+    "solver~g*": [2],
+    "ranks>2,size>600": [3],
+    "size=5.12e2": [2],
+    "Compiler=gcc": [1],
 }
 EXAMPLE_VALUES = {
-    "apps": [], "core-hours": [], "fastest": ["app"], "repetitions": ["app"], "mpi-share": ["app"],
-    "by-parameter": ["app", "n"], "event-across-runs": ["app", "a"], "top-events": [1],
-    "imbalance": [1], "callers": [1, "a"], "slowest-ranks": [1, "a"], "hosts": [1, "a"],
+    "apps": [],
+    "core-hours": [],
+    "fastest": ["app"],
+    "repetitions": ["app"],
+    "mpi-share": ["app"],
+    "by-parameter": ["app", "n"],
+    "event-across-runs": ["app", "a"],
+    "top-events": [1],
+    "imbalance": [1],
+    "callers": [1, "a"],
+    "slowest-ranks": [1, "a"],
+    "hosts": [1, "a"],
     "rate": [1, "PAPI_FP_OPS"],
 }
 
 
 def test_conditions_select_runs(pdb, store):
-    store(timed({"main": 1}, 1, params={"size": 64, "solver": "cg"}, metadata={"Compiler": "gcc"}),
-          timed({"main": 1}, 2, params={"size": 512, "solver": "gmres"}),
-          timed({"main": 1}, 4, params={"size": 4096, "solver": "cg"}))
+    store(
+        timed({"main": 1}, 1, params={"size": 64, "solver": "cg"}, metadata={"Compiler": "gcc"}),
+        timed({"main": 1}, 2, params={"size": 512, "solver": "gmres"}),
+        timed({"main": 1}, 4, params={"size": 4096, "solver": "cg"}),
+    )
     for condition, ids in CONDITIONS.items():
         assert column(pdb.tables("pdb-list", "--where", condition)["runs"], "run_id") == ids
     assert '"size"' in pdb.error("pdb-list", "--where", "szie>1")
@@ -34,7 +51,12 @@ def test_show_gives_events_tree_and_ranks(pdb, store):
     events = pdb.tables("pdb-show", run)["events"]
     assert [(row["event"], row["share"]) for row in events[:2]] == [("x", 0.8), ("b", 0.2)]
     assert column(pdb.tables("pdb-show", run, "--tree")["tree"], "callpath") == [
-        "main", "main => b", "main => b => x", "main => a", "main => a => x"]
+        "main",
+        "main => b",
+        "main => b => x",
+        "main => a",
+        "main => a => x",
+    ]
     assert column(pdb.tables("pdb-show", run, "--event", "x")["ranks"], "exclusive") == [5, 3]
     assert by(pdb.tables("pdb-show", run, "--region", "a")["events"], "event")["x"]["excl_max"] == 3
 
@@ -56,8 +78,13 @@ def test_sql_without_a_query_is_psql(pdb, store):
 
 def test_every_view_has_a_comment(pdb):
     pdb.run("pdb-db", "init")
-    assert pdb.sql("SELECT relname FROM pg_class WHERE relnamespace = 'perfdb'::regnamespace "
-                   "AND obj_description(oid) IS NULL") == []
+    assert (
+        pdb.sql(
+            "SELECT relname FROM pg_class WHERE relnamespace = 'perfdb'::regnamespace "
+            "AND obj_description(oid) IS NULL"
+        )
+        == []
+    )
 
 
 def test_every_example_finds_rows(pdb, store):
@@ -74,14 +101,28 @@ def example(pdb, name):
     return pdb.tables("pdb-sql", "--example", name, *values)["rows"]
 
 
-@pytest.mark.parametrize("name, field, value", [
-    ("apps", "runs", 2), ("core-hours", "core_hours", 20 / 3600), ("fastest", "wall_time", 4),
-    ("repetitions", "median", 5), ("mpi-share", "mpi_share", 0.25),
-    ("by-parameter", "best_time", 4),
-    ("event-across-runs", "excl_max", 4), ("top-events", "share", 0.75), ("imbalance", "excess", 1),
-    ("callers", "callpath", "main => a"), ("slowest-ranks", "rank", 1), ("hosts", "host", "n1"),
-])
+@pytest.mark.parametrize(
+    "name, field, value",
+    [
+        ("apps", "runs", 2),
+        ("core-hours", "core_hours", 20 / 3600),
+        ("fastest", "wall_time", 4),
+        ("repetitions", "median", 5),
+        ("mpi-share", "mpi_share", 0.25),
+        ("by-parameter", "best_time", 4),
+        ("event-across-runs", "excl_max", 4),
+        ("top-events", "share", 0.75),
+        ("imbalance", "excess", 1),
+        ("callers", "callpath", "main => a"),
+        ("slowest-ranks", "rank", 1),
+        ("hosts", "host", "n1"),
+    ],
+)
 def test_examples_give_the_worked_answer(pdb, store, name, field, value):
-    store(timed({"main/a": [2.0, 4.0], "main/MPI_Wait": [2.0, 0.0]}, params={"n": 1},
-                hosts=["n0", "n1"]), timed({"main/a": 6}, 2, params={"n": 1}))
+    store(
+        timed(
+            {"main/a": [2.0, 4.0], "main/MPI_Wait": [2.0, 0.0]}, params={"n": 1}, hosts=["n0", "n1"]
+        ),
+        timed({"main/a": 6}, 2, params={"n": 1}),
+    )
     assert example(pdb, name)[0][field] == pytest.approx(value)

@@ -5,13 +5,15 @@ EVERYTHING = "SELECT * FROM event_values ORDER BY run_id, metric, event, rank, t
 
 
 def test_set_changes_labels_and_parameters(pdb, store):
-    first, _ = store(timed({"main": 1}, 2, params={"old": 1}, metadata={"pc": "ilu"}),
-                     timed({"main": 2}, 2))
+    first, _ = store(
+        timed({"main": 1}, 2, params={"old": 1}, metadata={"pc": "ilu"}), timed({"main": 2}, 2)
+    )
     pdb.run("pdb-db", "set", first, "machine=x", "--dry-run")
     pdb.run("pdb-db", "set", first, "status=excluded", "n=5", "old=", "--param-from", "pc")
     assert pdb.sql("SELECT machine, status, params FROM runs ORDER BY run_id") == [
         {"machine": "unknown", "status": "excluded", "params": {"n": 5, "pc": "ilu"}},
-        {"machine": "unknown", "status": "ok", "params": {}}]
+        {"machine": "unknown", "status": "ok", "params": {}},
+    ]
     assert pdb.run("pdb-db", "set", first, "status=bad", status=None).returncode != 0
 
 
@@ -22,8 +24,9 @@ def test_remove_takes_every_part_of_only_those_runs(pdb, store):
     pdb.run("pdb-db", "remove", "--app", "kept", "--dry-run")
     pdb.run("pdb-db", "remove", "--app", "gone")
     for table in ("runs", "blocks", "stats", "events", "paths", "location_blocks"):
-        assert column(pdb.sql(f"SELECT DISTINCT run_id FROM perfdb_store.{table}"),
-                      "run_id") == [kept]
+        assert column(pdb.sql(f"SELECT DISTINCT run_id FROM perfdb_store.{table}"), "run_id") == [
+            kept
+        ]
 
 
 def test_a_backup_restores_everything(pdb, store, server, tmp_path):

@@ -5,8 +5,10 @@ from support.client import column
 from support.pdbp import write_pdbp
 from support.planted import random_profile, timed
 
-STORED_ROWS = ("SELECT (SELECT count(*) FROM perfdb_store.blocks) + (SELECT count(*) FROM "
-               "perfdb_store.stats) + (SELECT count(*) FROM perfdb_store.runs)")
+STORED_ROWS = (
+    "SELECT (SELECT count(*) FROM perfdb_store.blocks) + (SELECT count(*) FROM "
+    "perfdb_store.stats) + (SELECT count(*) FROM perfdb_store.runs)"
+)
 
 
 def test_loading_twice_stores_once(pdb, tmp_path):
@@ -34,7 +36,9 @@ def test_one_bad_file_does_not_stop_the_others(pdb, tmp_path):
     (tmp_path / "study" / "loop").symlink_to(tmp_path / "study")
     assert "study/b.cubex: " in pdb.error("pdb-load", "study")
     assert pdb.sql("SELECT app, name FROM runs ORDER BY 2") == [
-        {"app": "study", "name": "a.pdbp"}, {"app": "study", "name": "c.pdbp"}]
+        {"app": "study", "name": "a.pdbp"},
+        {"app": "study", "name": "c.pdbp"},
+    ]
 
 
 def test_a_folder_without_profiles_is_an_error(pdb, tmp_path):
@@ -57,8 +61,10 @@ def test_extrap_folders_give_parameters(pdb, tmp_path):
 
 
 def test_a_job_number_is_no_parameter(pdb, tmp_path):
-    assert pdb.load(tau.write_text(timed({"main": 1}, 1), tmp_path / "heat.job4711"))[0][
-        "params"] == {}
+    assert (
+        pdb.load(tau.write_text(timed({"main": 1}, 1), tmp_path / "heat.job4711"))[0]["params"]
+        == {}
+    )
 
 
 def test_a_pattern_gives_sizes_and_parameters(pdb, tmp_path):
@@ -82,8 +88,10 @@ def test_a_load_killed_halfway_leaves_nothing(pdb, tmp_path):
     blocker.stdin.flush()
     assert "held\n" in iter(blocker.stdout.readline, "")
     loader = pdb.start("pdb-load", path)
-    while not pdb.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
-                      "AND datname = current_database()"):
+    while not pdb.sql(
+        "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
+        "AND datname = current_database()"
+    ):
         assert loader.poll() is None
         time.sleep(0.02)
     loader.kill()

@@ -71,7 +71,8 @@ def test_an_ordinary_user_gets_one_in_their_home(private):
     shutil.copytree(BUILD / "bin", home / "bin")
     os.chown(home, user.pw_uid, user.pw_gid)
     client = Client(private.environment, home, user=user.pw_uid, group=user.pw_gid).changed(
-        PDB_HOME="", HOME=home, PATH=f"{home}/bin:/usr/bin:/bin")
+        PDB_HOME="", HOME=home, PATH=f"{home}/bin:/usr/bin:/bin"
+    )
     try:
         assert client.load(write_pdbp(timed({"main": 1}, 2), home / "a.pdbp"))
         assert (home / ".local/share/perfdb/cluster/data").is_dir()
@@ -81,12 +82,14 @@ def test_an_ordinary_user_gets_one_in_their_home(private):
 
 def test_installed_programs_need_no_checkout(private):
     stage = private.folder / "stage"
-    private.run("make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={stage}",
-                "PREFIX=/opt/p")
+    private.run(
+        "make", "-C", ROOT, "install", f"BUILD={BUILD}", f"DESTDIR={stage}", "PREFIX=/opt/p"
+    )
     client = private.changed(PATH=f"{stage}/opt/p/bin:/usr/bin:/bin")
     trace = private.folder / "trace"
-    client.load(*(write_pdbp(timed({"main": 8 / n}, n), private.folder / f"{n}.pdbp")
-                  for n in (1, 2)))
+    client.load(
+        *(write_pdbp(timed({"main": 8 / n}, n), private.folder / f"{n}.pdbp") for n in (1, 2))
+    )
     assert "100.0%" in client.run("pdb-scaling").stdout
     assert (stage / "opt/p/share/man/man1/pdb-load.1").exists()
     if shutil.which("strace") and not os.environ.get("SANITIZE"):

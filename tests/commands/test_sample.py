@@ -18,7 +18,11 @@ def test_scaling_ends_at_32768_on_jaguar(sample):
 def test_tran_scales_better_and_crosses_flow(sample):
     flow, tran = times(sample, "--region", "flow"), times(sample, "--region", "tran")
     assert [flow["jaguar", p] > tran["jaguar", p] for p in (4096, 16384, 32768, 65536)] == [
-        False, False, True, True]
+        False,
+        False,
+        True,
+        True,
+    ]
 
 
 @pytest.mark.parametrize("command", [["pdb-list"], ["pdb-scaling"], ["pdb-show", "jaguar-4096"]])

@@ -8,8 +8,9 @@ from support.planted import timed
 
 def amdahl(ranks, **more):
     """64 s of parallel work, 2 s of serial work and 1 s of start-up."""
-    return timed({"main/solve/work": 64 / ranks, "main/solve/serial": 2, "main/MPI_Init": 1},
-                 ranks, **more)
+    return timed(
+        {"main/solve/work": 64 / ranks, "main/solve/serial": 2, "main/MPI_Init": 1}, ranks, **more
+    )
 
 
 def scaling(pdb, *flags):
@@ -60,14 +61,19 @@ def test_the_fastest_and_largest_efficient_sizes(pdb, store):
     store(*(timed({"main": t}, p) for p, t in [(1, 100), (2, 55), (4, 40), (8, 45)]))
     (summary,) = pdb.tables("pdb-scaling")["summary"]
     assert (summary["fastest"], summary["largest_efficient"]) == (4, 2)
-    assert pdb.tables("pdb-scaling", "--min-efficiency", 0.6)["summary"][0][
-        "largest_efficient"] == 4
+    assert (
+        pdb.tables("pdb-scaling", "--min-efficiency", 0.6)["summary"][0]["largest_efficient"] == 4
+    )
 
 
 def test_only_a_parameter_that_differs_at_one_size_splits(pdb, store):
     store(*(amdahl(p, params={"solver": s, "cells": 100 * p}) for s in "ab" for p in (1, 2)))
     assert [(row["series"], row["cells"]) for row in scaling(pdb)] == [
-        ("solver=a", 100), ("solver=a", 200), ("solver=b", 100), ("solver=b", 200)]
+        ("solver=a", 100),
+        ("solver=a", 200),
+        ("solver=b", 100),
+        ("solver=b", 200),
+    ]
     assert "cells" in pdb.run("pdb-scaling").stderr
     assert column(scaling(pdb, "--ignore", "solver"), "runs") == [2, 2]
 
@@ -109,8 +115,10 @@ def test_gromacs(pdb, corpus):
 
 
 def test_poisson_series(pdb, corpus):
-    for app, folder, runs in [("a", "poisson3d-16to512", [5] * 6),
-                              ("b", "poisson-hypre-24to24576", [1] * 11)]:
+    for app, folder, runs in [
+        ("a", "poisson3d-16to512", [5] * 6),
+        ("b", "poisson-hypre-24to24576", [1] * 11),
+    ]:
         pdb.load("--app", app, corpus / "petsc" / folder)
         rows = scaling(pdb, "--app", app)
         assert column(rows, "runs") == runs

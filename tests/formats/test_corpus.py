@@ -21,7 +21,10 @@ def stored_value(pdb, run_id, row):
     return pdb.value(
         f"SELECT {row['stat']} FROM event_stats e JOIN metrics m USING (run_id, metric) "
         "WHERE run_id = $1 AND $2 IN (m.source_name, metric) AND e.source_name = $3",
-        run_id, row["metric"], row["event"])
+        run_id,
+        row["metric"],
+        row["event"],
+    )
 
 
 @pytest.mark.parametrize("folder", FOLDERS)

@@ -3,10 +3,14 @@ from pytest import approx
 from support.client import by
 from support.petsc import event_row, log_view
 
-LOG = log_view(8, {
-    "Main Stage": (3, [event_row("MatMult", 10, 2, ratio=4), event_row("VecNorm", 5, 0.5)]),
-    "flow: step 1": (7, [event_row("KSPSolve", 2, 6.5), event_row("MatMult", 90, 5, 4551.8)]),
-}, options=["-pc_type hypre # (source: command line)"])
+LOG = log_view(
+    8,
+    {
+        "Main Stage": (3, [event_row("MatMult", 10, 2, ratio=4), event_row("VecNorm", 5, 0.5)]),
+        "flow: step 1": (7, [event_row("KSPSolve", 2, 6.5), event_row("MatMult", 90, 5, 4551.8)]),
+    },
+    options=["-pc_type hypre # (source: command line)"],
+)
 
 
 def test_a_log_is_a_summary_whose_stages_add_up(pdb, tmp_path):
@@ -30,12 +34,13 @@ def test_a_log_cut_anywhere_is_partial_or_refused(pdb, tmp_path):
         (tmp_path / f"{size}.log").write_text(LOG[:size])
     pdb.run("pdb-load", ".", status=1)
     assert pdb.sql("SELECT DISTINCT status, wall_time FROM runs") == [
-        {"status": "partial", "wall_time": 10}]
+        {"status": "partial", "wall_time": 10}
+    ]
 
 
 def test_a_garbled_row_is_named(pdb, tmp_path):
     (tmp_path / "job.out").write_text(LOG.replace("6.5000e+00", "6.5 seconds"))
-    line = 1 + LOG[:LOG.index("KSPSolve")].count("\n")
+    line = 1 + LOG[: LOG.index("KSPSolve")].count("\n")
     assert f"job.out: line {line}: " in pdb.error("pdb-load", "job.out")
 
 

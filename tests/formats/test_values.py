@@ -28,13 +28,19 @@ FILES = ["tau merged", "tau packed", "cubex", "cubex compressed", "pdbp"]
 
 def check_spread(row, prefix, values):
     assert [row[f"{prefix}_{stat}"] for stat in ("sum", "mean", "min", "max", "stddev")] == approx(
-        [sum(values), statistics.mean(values), min(values), max(values), statistics.pstdev(values)])
+        [sum(values), statistics.mean(values), min(values), max(values), statistics.pstdev(values)]
+    )
 
 
 def check_events(pdb, run, run_id):
     stats = by(pdb.sql("SELECT * FROM event_stats WHERE run_id = $1", run_id), "metric", "event")
-    cells = by(pdb.sql("SELECT * FROM event_values WHERE run_id = $1", run_id),
-               "metric", "event", "rank", "thread")
+    cells = by(
+        pdb.sql("SELECT * FROM event_values WHERE run_id = $1", run_id),
+        "metric",
+        "event",
+        "rank",
+        "thread",
+    )
     assert len(cells) == len(run.values) * len(run.events) * len(run.locations)
     for metric in run.values:
         for event in run.events:
@@ -48,8 +54,9 @@ def check_events(pdb, run, run_id):
 
 
 def check_paths(pdb, run, run_id):
-    stats = by(pdb.sql("SELECT * FROM callpath_stats WHERE run_id = $1", run_id),
-               "metric", "callpath")
+    stats = by(
+        pdb.sql("SELECT * FROM callpath_stats WHERE run_id = $1", run_id), "metric", "callpath"
+    )
     assert len(stats) == len(run.values) * len(run.paths)
     for metric in run.values:
         for path in run.paths:
@@ -64,8 +71,11 @@ def test_random_profiles_keep_every_value(pdb, tmp_path, form):
     for seed in range(4):
         run = random_profile(seed)
         (stored,) = pdb.load(WRITERS[form](run, tmp_path / f"input{seed}"))
-        masters = [seconds for seconds, (_, thread)
-                   in zip(run.inclusive("time", "main"), run.locations) if thread == 0]
+        masters = [
+            seconds
+            for seconds, (_, thread) in zip(run.inclusive("time", "main"), run.locations)
+            if thread == 0
+        ]
         assert (stored["ranks"], stored["status"]) == (5, "ok")
         assert stored["wall_time"] == approx(max(masters))
         check_events(pdb, run, stored["run_id"])
@@ -79,7 +89,7 @@ def test_a_file_cut_short_never_loads_as_whole(pdb, tmp_path, form):
     (tmp_path / "cut").mkdir()
     cuts = [tmp_path / "cut" / str(size) for size in range(0, length, length // 40)]
     for path in cuts:
-        path.write_bytes(whole[:int(path.name)])
+        path.write_bytes(whole[: int(path.name)])
     done = pdb.run("pdb-load", *cuts, status=1)
     assert all(f"{path}:" in done.stderr for path in cuts)
     assert pdb.value("SELECT count(*) FROM runs WHERE status = 'ok'") == 0
@@ -96,14 +106,17 @@ def test_topologies_place_the_ranks(pdb, tmp_path, form):
     places = [[x, y] for x in range(2) for y in range(3)]
     pdb.load(WRITERS[form](timed({"main": 1}, 6, shape=[2, 3], coords=places), tmp_path / "run"))
     assert pdb.sql("SELECT coords[1] AS x, coords[2] AS y FROM locations ORDER BY rank") == [
-        {"x": x, "y": y} for x, y in places]
+        {"x": x, "y": y} for x, y in places
+    ]
 
 
 def test_values_keep_their_rank_across_blocks(pdb, store):
     ranks = 9000
     store(timed({"main/work": [float(rank) for rank in range(ranks)], "main/same": 2}, ranks))
-    assert pdb.value("SELECT count(*) FROM event_values WHERE event = 'work' AND exclusive = rank"
-                     ) == ranks
+    assert (
+        pdb.value("SELECT count(*) FROM event_values WHERE event = 'work' AND exclusive = rank")
+        == ranks
+    )
     assert pdb.value("SELECT sum(inclusive) FROM event_values WHERE event = 'same'") == 2 * ranks
     check_spread(pdb.sql("SELECT * FROM event_stats WHERE event = 'work'")[0], "excl", range(ranks))
 
@@ -112,4 +125,6 @@ def test_a_deep_tree_with_a_long_name_loads(pdb, store):
     name = "std::vector<" * 400
     store(timed({"/".join(["f"] * 300 + [name]): 3}, 2))
     assert pdb.sql("SELECT event, incl_mean FROM event_stats ORDER BY event") == [
-        {"event": "f", "incl_mean": 3}, {"event": name, "incl_mean": 3}]
+        {"event": "f", "incl_mean": 3},
+        {"event": name, "incl_mean": 3},
+    ]

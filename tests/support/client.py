@@ -12,13 +12,20 @@ SANITIZER_STATUS = 99
 
 def clean_environment(**more):
     """Without anything that could choose the user's own database or name a machine."""
-    kept = {key: value for key, value in os.environ.items()
-            if not key.startswith(("PG", "PDB_", "SLURM_", "XDG_", "LC_", "COLUMNS"))
-            or key == "PDB_PG_BIN"}
-    return {**kept, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}", "LANG": "C.UTF-8",
-            "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
-            "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
-            **{key: str(value) for key, value in more.items()}}
+    kept = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith(("PG", "PDB_", "SLURM_", "XDG_", "LC_", "COLUMNS"))
+        or key == "PDB_PG_BIN"
+    }
+    return {
+        **kept,
+        "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
+        "LANG": "C.UTF-8",
+        "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
+        "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
+        **{key: str(value) for key, value in more.items()},
+    }
 
 
 class Client:
@@ -26,14 +33,27 @@ class Client:
         self.environment, self.folder, self.process = environment, folder, process
 
     def changed(self, **variables):
-        return Client({**self.environment, **{k: str(v) for k, v in variables.items()}},
-                      self.folder, **self.process)
+        return Client(
+            {**self.environment, **{k: str(v) for k, v in variables.items()}},
+            self.folder,
+            **self.process,
+        )
 
     def start(self, *words, **options):
-        return subprocess.Popen([str(word) for word in words], **{
-            "env": self.environment, "cwd": self.folder, "text": True, "errors": "replace",
-            "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
-            **self.process, **options})
+        return subprocess.Popen(
+            [str(word) for word in words],
+            **{
+                "env": self.environment,
+                "cwd": self.folder,
+                "text": True,
+                "errors": "replace",
+                "stdin": subprocess.PIPE,
+                "stdout": subprocess.PIPE,
+                "stderr": subprocess.PIPE,
+                **self.process,
+                **options,
+            },
+        )
 
     def run(self, *words, status=0, stdin="", **options):
         process = self.start(*words, **options)
@@ -67,5 +87,6 @@ def column(rows, name):
 
 
 def by(rows, *names):
-    return {(row[names[0]] if len(names) == 1 else tuple(row[n] for n in names)): row
-            for row in rows}
+    return {
+        (row[names[0]] if len(names) == 1 else tuple(row[n] for n in names)): row for row in rows
+    }

@@ -6,7 +6,7 @@ import struct
 XXH3 = ctypes.CDLL(ctypes.util.find_library("xxhash") or "libxxhash.so.0").XXH3_64bits_withSeed
 XXH3.restype = ctypes.c_uint64
 XXH3.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_uint64]
-NONE = 0xffffffff
+NONE = 0xFFFFFFFF
 FROM_TREE, FRAGMENT = 1, 2
 CALLS, PATH_EXCLUSIVE, WIDEST = -1, 2, 4096
 
@@ -31,35 +31,71 @@ def definitions(run):
     events = {event: i for i, event in enumerate(run.events)}
     paths = {path: i for i, path in enumerate(run.paths)}
     grids = [string("grid") + listed([u32(n) + b"\0" for n in run.shape])] if run.shape else []
-    return b"".join(map(listed, [
-        [string(name) + string(None) + string("s" if name == "time" else None) + b"\0" + u32(NONE)
-         + struct.pack("<4d", *[float("nan")] * 4) for name in run.values],
-        [string(name) * 2 + string(None) * 2 + u32(0) + b"\0" for name in events],
-        [u32(paths.get(path[:-1], NONE), events[path[-1]]) + string(None) + b"\0"
-         for path in paths],
-        [], grids, []]))
+    return b"".join(
+        map(
+            listed,
+            [
+                [
+                    string(name)
+                    + string(None)
+                    + string("s" if name == "time" else None)
+                    + b"\0"
+                    + u32(NONE)
+                    + struct.pack("<4d", *[float("nan")] * 4)
+                    for name in run.values
+                ],
+                [string(name) * 2 + string(None) * 2 + u32(0) + b"\0" for name in events],
+                [
+                    u32(paths.get(path[:-1], NONE), events[path[-1]]) + string(None) + b"\0"
+                    for path in paths
+                ],
+                [],
+                grids,
+                [],
+            ],
+        )
+    )
 
 
 def data_chunks(run, chosen):
-    yield b"LOCS", listed([
-        u32(*run.locations[i]) + string(run.hosts[i] if run.hosts else None) + pairs({})
-        + (b"\1" + u32(*run.coords[i]) if run.shape else b"") for i in chosen])
+    yield b"LOCS", listed(
+        [
+            u32(*run.locations[i])
+            + string(run.hosts[i] if run.hosts else None)
+            + pairs({})
+            + (b"\1" + u32(*run.coords[i]) if run.shape else b"")
+            for i in chosen
+        ]
+    )
     for metric, table in enumerate([run.calls, *run.values.values()], CALLS):
         yield b"VALS", u32(metric) + b"".join(
-            struct.pack(f"<BIB{len(chosen)}d", PATH_EXCLUSIVE, row, 1,
-                        *(table[path][i] for i in chosen)) for row, path in enumerate(run.paths))
+            struct.pack(
+                f"<BIB{len(chosen)}d", PATH_EXCLUSIVE, row, 1, *(table[path][i] for i in chosen)
+            )
+            for row, path in enumerate(run.paths)
+        )
 
 
 def write_pdbp(run, path, app=None, machine=None, only_rank=None, version=1, extra=()):
     """With only_rank, the fragment that that rank of a dying job leaves."""
     chosen = [i for i, (rank, _) in enumerate(run.locations) if only_rank in (None, rank)]
-    head = (u32(FROM_TREE | FRAGMENT * (only_rank is not None)) + string("job") + u32(len(chosen))
-            + string(None) + string(app) + string(None) + string(machine) + bytes([0, 0, 2])
-            + u32(0, run.locations[-1][0] + 1, 0) + bytes(8) + pairs(run.params)
-            + pairs(run.metadata))
+    head = (
+        u32(FROM_TREE | FRAGMENT * (only_rank is not None))
+        + string("job")
+        + u32(len(chosen))
+        + string(None)
+        + string(app)
+        + string(None)
+        + string(machine)
+        + bytes([0, 0, 2])
+        + u32(0, run.locations[-1][0] + 1, 0)
+        + bytes(8)
+        + pairs(run.params)
+        + pairs(run.metadata)
+    )
     chunks = [(b"RUN ", head), (b"DEFS", definitions(run)), *extra]
     for first in range(0, len(chosen), WIDEST):
-        chunks += data_chunks(run, chosen[first:first + WIDEST])
+        chunks += data_chunks(run, chosen[first : first + WIDEST])
     out = bytearray(b"\x89PDBP\r\n\x1a" + u32(version))
 
     def add(tag, payload):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 @dataclass
 class Planted:
     """`values[metric][path]` and `calls[path]` list the exclusive value of each location."""
+
     locations: list
     values: dict
     calls: dict
@@ -27,7 +28,7 @@ class Planted:
         return [sum(table[path][i] for path in paths) for i in range(len(self.locations))]
 
     def path_inclusive(self, metric, path):
-        return self.add_up(self.values[metric], [p for p in self.paths if p[:len(path)] == path])
+        return self.add_up(self.values[metric], [p for p in self.paths if p[: len(path)] == path])
 
     def exclusive(self, metric, event):
         return self.add_up(self.values[metric], [p for p in self.paths if p[-1] == event])
@@ -49,8 +50,12 @@ def timed(times, ranks=None, threads=1, **more):
         for depth in range(1, len(path)):
             values.setdefault(path[:depth], [0.0] * count)
         values[path] = seconds if isinstance(seconds, list) else [float(seconds)] * count
-    return Planted([(r, t) for r in range(ranks) for t in range(threads)], {"time": values},
-                   {path: [1] * count for path in values}, **more)
+    return Planted(
+        [(r, t) for r in range(ranks) for t in range(threads)],
+        {"time": values},
+        {path: [1] * count for path in values},
+        **more
+    )
 
 
 def random_profile(seed, ranks=5, paths=14, metrics=("time", "PAPI_FP_OPS")):
@@ -69,6 +74,7 @@ def random_profile(seed, ranks=5, paths=14, metrics=("time", "PAPI_FP_OPS")):
         for metric in metrics:
             same = rng.random() < 0.3
             unit = 1 / 64 if metric == "time" else 1
-            values[metric][path] = [unit * (7 if same else rng.randint(1, 10**5)) * (n > 0)
-                                    for n in calls[path]]
+            values[metric][path] = [
+                unit * (7 if same else rng.randint(1, 10**5)) * (n > 0) for n in calls[path]
+            ]
     return Planted(locations, values, calls)

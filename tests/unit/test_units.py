@@ -3,8 +3,9 @@ import pytest
 
 from support.client import BUILD, ROOT, Client, clean_environment
 
-PROGRAMS = sorted(str(path.relative_to(ROOT).with_suffix(""))
-                  for path in (ROOT / "tests/unit").glob("*/*.c"))
+PROGRAMS = sorted(
+    str(path.relative_to(ROOT).with_suffix("")) for path in (ROOT / "tests/unit").glob("*/*.c")
+)
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

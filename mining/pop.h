@@ -1,0 +1,37 @@
+/* The POP efficiency factors; docs/methods.md gives the formulas. */
+#ifndef PDB_MINING_POP_H
+#define PDB_MINING_POP_H
+
+#include "mining/scaling.h"
+
+/* What a run's factors are made from. NaN is not measured. */
+struct pdb_usefulness {
+    double runtime;
+    double sum, mean, max;            /* of useful time, over all threads */
+    double outside_mean, outside_max; /* of time outside MPI, over master threads */
+    double instructions, cycles;      /* useful ones, in all */
+};
+
+enum pdb_factor {
+    PDB_GLOBAL_EFFICIENCY,
+    PDB_PARALLEL_EFFICIENCY,
+    PDB_LOAD_BALANCE,
+    PDB_COMMUNICATION_EFFICIENCY,
+    PDB_COMPUTATION_SCALABILITY,
+    PDB_MPI_PARALLEL_EFFICIENCY,
+    PDB_MPI_LOAD_BALANCE,
+    PDB_MPI_COMMUNICATION_EFFICIENCY,
+    PDB_OMP_PARALLEL_EFFICIENCY,
+    PDB_OMP_LOAD_BALANCE,
+    PDB_OMP_COMMUNICATION_EFFICIENCY,
+    PDB_INSTRUCTION_SCALABILITY,
+    PDB_IPC_SCALABILITY,
+    PDB_FREQUENCY_SCALABILITY,
+    PDB_FACTOR_COUNT
+};
+
+/* `growth` is how many times the baseline's work the run has: 1 under strong scaling. */
+void pdb_pop_factors(const struct pdb_usefulness *base, const struct pdb_usefulness *run,
+                     double growth, double factors[PDB_FACTOR_COUNT]);
+
+#endif

@@ -1,0 +1,30 @@
+/* Tells a difference from noise. */
+#ifndef PDB_MINING_SIGNIFICANCE_H
+#define PDB_MINING_SIGNIFICANCE_H
+
+#include <stddef.h>
+
+struct pdb_sample_of_runs {
+    const double *values;
+    size_t count;
+};
+
+struct pdb_difference {
+    double mean;       /* of the second sample, less the first's */
+    double error;      /* its standard error; NaN without repetitions */
+    double freedom, p; /* two-sided */
+};
+
+/* Welch's test. A sample of one borrows the other's variance. */
+struct pdb_difference pdb_compare_means(struct pdb_sample_of_runs first,
+                                        struct pdb_sample_of_runs second);
+/* The same on logarithms, since noise in times is relative. All values must be above 0. */
+struct pdb_difference pdb_compare_logs(struct pdb_sample_of_runs first,
+                                       struct pdb_sample_of_runs second);
+/* Half the width of an interval that holds the true difference with this probability. */
+double pdb_margin(struct pdb_difference difference, double probability);
+
+/* Holm's correction for multiple tests, in place. NaN is no test. */
+void pdb_holm(double p[], size_t count);
+
+#endif
