@@ -2,7 +2,7 @@
 # Installs the Debian or Ubuntu packages that building and testing need; with "lint", the linters too.
 set -eu
 
-packages='build-essential pkg-config postgresql libpq-dev libgsl-dev libexpat1-dev zlib1g-dev
+packages='build-essential pkg-config postgresql libpq-dev libgsl-dev libopenblas-dev libexpat1-dev zlib1g-dev
     libxxhash-dev libdw-dev openmpi-bin libopenmpi-dev libpapi-dev libomp-dev gfortran
     scdoc libcmocka-dev python3-pytest python3-pytest-xdist'
 [ "${1:-}" != lint ] || packages="$packages clang-format clang-tidy shellcheck black flake8 mypy strace"
