@@ -5,17 +5,7 @@
 
 #include <math.h>
 
-#define UNCOVERED "(in no event)"
-
 enum { MOST_SIZES_SHOWN = 6 };
-
-static const struct {
-    const char *table, *column, *noun;
-} grains[] = {
-    [PDB_BY_EVENT] = {"events", "event", "event"},
-    [PDB_BY_GROUP] = {"groups", "group", "group"},
-    [PDB_BY_PATH] = {"callpaths", "callpath", "call path"},
-};
 
 struct row {
     const char *name;
@@ -46,8 +36,8 @@ static int measure_point(struct breakdown *breakdown, const struct pdb_point *po
             rest.value -= parts->parts[i].value;
     if (fabs(rest.value) < 1e-12 * point->time.median)
         rest.value = 0;
-    if (breakdown->study->request->scope.stat != PDB_STAT_MAX)
-        pdb_measurement_add(parts, UNCOVERED, &rest, 1);
+    if (breakdown->study->request->scope.stat != PDB_STAT_MAX && !parts->is_rate)
+        pdb_measurement_add(parts, PDB_UNCOVERED, &rest, 1);
     for (uint32_t i = 0; i < parts->names.count; i++)
         pdb_measurement_add(&breakdown->all, parts->names.keys[i].bytes, &parts->parts[i], 0);
     return 0;
@@ -70,7 +60,7 @@ static struct change change_of(const struct breakdown *breakdown, const char *na
 
 static double loss_of(const struct breakdown *breakdown, struct change change)
 {
-    return pdb_scaling_loss(breakdown->study->request->mode, change.base, change.at, change.total);
+    return pdb_scaling_loss(breakdown->study->mode, change.base, change.at, change.total);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -96,8 +86,11 @@ static int break_down(struct breakdown *breakdown, struct pdb_error *err)
     for (uint32_t i = 0; i < breakdown->all.names.count; i++) {
         const char *name = breakdown->all.names.keys[i].bytes;
         const double loss = loss_of(breakdown, change_of(breakdown, name, curve->point_count - 1));
-        *PDB_APPEND(breakdown->rows, breakdown->row_count) =
-            (struct row){name, &breakdown->all.parts[i], isnan(loss) ? -INFINITY : loss};
+        *PDB_APPEND(breakdown->rows, breakdown->row_count) = (struct row){
+            name, &breakdown->all.parts[i],
+            !isnan(loss)              ? loss
+            : breakdown->base.is_rate ? fmax(pdb_measurement_part(&breakdown->base, name), 0)
+                                      : -INFINITY};
         breakdown->additive_count += !breakdown->all.parts[i].overlaps;
     }
     pdb_sort(breakdown->rows, breakdown->row_count, sizeof *breakdown->rows, compare_rows);
@@ -117,13 +110,13 @@ static void free_breakdown(struct breakdown *breakdown)
 static struct pdb_table *start_full_table(const struct pdb_study *study, enum pdb_grain grain,
                                           struct pdb_result *result)
 {
-    const struct pdb_column first = {grains[grain].column, PDB_TEXT};
+    const struct pdb_column first = {pdb_grain_names[grain].column, PDB_TEXT};
     const struct pdb_column columns[] = {
         {"time", PDB_REAL, 0, study->unit}, {"share", PDB_FRACTION}, {"speedup", PDB_RATIO},
         {"efficiency", PDB_FRACTION},       {"loss", PDB_FRACTION},  {"event_group", PDB_TEXT},
         {"overlapping", PDB_JSON},          {"origin", PDB_TEXT},
     };
-    struct pdb_table *table = pdb_result_table(result, grains[grain].table, &first, 1);
+    struct pdb_table *table = pdb_result_table(result, pdb_grain_names[grain].table, &first, 1);
 
     table->audience = PDB_FOR_PROGRAMS;
     pdb_study_columns(study, table);
@@ -135,7 +128,7 @@ static struct pdb_table *start_full_table(const struct pdb_study *study, enum pd
 
 static void put_full_rows(const struct breakdown *breakdown, struct pdb_table *table)
 {
-    const enum pdb_scaling_mode mode = breakdown->study->request->mode;
+    const enum pdb_scaling_mode mode = breakdown->study->mode;
 
     for (const struct row *row = breakdown->rows; row < breakdown->rows + breakdown->row_count;
          row++) {
@@ -145,7 +138,7 @@ static void put_full_rows(const struct breakdown *breakdown, struct pdb_table *t
             pdb_put_text(table, row->name);
             pdb_study_cells(breakdown->study, breakdown->curve, point, table);
             pdb_put_number(table, change.at.time);
-            pdb_put_number(table, change.at.time / change.total);
+            pdb_put_number(table, mode == PDB_NO_IDEAL ? NAN : change.at.time / change.total);
             pdb_put_number(table, pdb_speedup(mode, change.base, change.at));
             pdb_put_number(table, pdb_efficiency(mode, change.base, change.at));
             pdb_put_number(table, loss_of(breakdown, change));
@@ -168,8 +161,9 @@ static bool is_shown(size_t point, size_t count)
 static struct pdb_table *start_pivot(const struct breakdown *breakdown, struct pdb_result *result)
 {
     const struct pdb_curve *curve = breakdown->curve;
-    const struct pdb_column first = {grains[breakdown->grain].noun, PDB_TEXT};
-    struct pdb_table *table = pdb_result_table(result, grains[breakdown->grain].table, &first, 1);
+    const struct pdb_column first = {pdb_grain_names[breakdown->grain].noun, PDB_TEXT};
+    struct pdb_table *table =
+        pdb_result_table(result, pdb_grain_names[breakdown->grain].table, &first, 1);
     char size[PDB_NUMBER_BYTES];
 
     table->audience = PDB_FOR_PEOPLE;
@@ -179,8 +173,9 @@ static struct pdb_table *start_pivot(const struct breakdown *breakdown, struct p
                 table, (struct pdb_column){
                            pdb_print_real(curve->points[i].size, size), PDB_REAL,
                            PDB_BRIEF | (i > 0 && i + 1 < curve->point_count ? PDB_OPTIONAL : 0)});
-    pdb_table_column(table, (struct pdb_column){"efficiency", PDB_FRACTION, PDB_GRADED});
-    pdb_table_column(table, (struct pdb_column){"loss", PDB_FRACTION, PDB_BAR});
+    pdb_table_column(table,
+                     (struct pdb_column){"efficiency", PDB_FRACTION, PDB_GRADED | PDB_IF_SET});
+    pdb_table_column(table, (struct pdb_column){"loss", PDB_FRACTION, PDB_BAR | PDB_IF_SET});
     return table;
 }
 
@@ -202,7 +197,7 @@ static void put_pivot_row(const struct breakdown *breakdown, const char *name,
         if (is_shown(i, breakdown->curve->point_count))
             pdb_put_number(table, sum.at.time);
     }
-    pdb_put_number(table, pdb_efficiency(breakdown->study->request->mode, sum.base, sum.at));
+    pdb_put_number(table, pdb_efficiency(breakdown->study->mode, sum.base, sum.at));
     pdb_put_number(table, loss_of(breakdown, sum));
 }
 
@@ -217,7 +212,7 @@ static void show_additive(const struct breakdown *breakdown, size_t top, struct 
     char *others = pdb_format("(%zu others)", count - shown);
 
     pdb_table_title(table, "%s by %s: exclusive %s%s%s%s, %s over ranks, by %s", title,
-                    grains[breakdown->grain].noun, what, study->unit ? " (" : "",
+                    pdb_grain_names[breakdown->grain].noun, what, study->unit ? " (" : "",
                     study->unit ? study->unit : "", study->unit ? ")" : "",
                     of_maxima ? "largest" : "mean", pdb_axis_name(&study->request->rules));
     for (size_t i = 0; i < shown; i++)
@@ -262,20 +257,25 @@ int pdb_tabulate_breakdown(const struct pdb_study *study, enum pdb_grain grain, 
         rc = break_down(&breakdown, err);
         if (rc == 0) {
             put_full_rows(&breakdown, full);
-            show_additive(&breakdown, top, result);
+            if (breakdown.additive_count > 0)
+                show_additive(&breakdown, top, result);
             show_overlapping(&breakdown, top, result);
         }
         if (scope->region && breakdown.curve->series->members[0].run->tree != PDB_TREE_FULL)
-            pdb_warn(result, "without a whole call tree, what \"%s\" calls counts as " UNCOVERED,
+            pdb_warn(result,
+                     "without a whole call tree, what \"%s\" calls counts as " PDB_UNCOVERED,
                      scope->region);
         free_breakdown(&breakdown);
     }
-    pdb_strings_printf(&result->tables[result->table_count - 1]->notes,
-                       "Efficiency and loss are at the largest size. %s",
-                       scope->stat == PDB_STAT_MAX
-                           ? "Maxima are of different ranks, so they do not add up."
-                           : "The losses add up to 100% less the whole run's efficiency. " UNCOVERED
-                             " includes the time by which ranks start later or end sooner than the "
-                             "longest; --exclude-startup often removes it.");
+    if (study->mode == PDB_NO_IDEAL)
+        return rc;
+    pdb_strings_printf(
+        &result->tables[result->table_count - 1]->notes,
+        "Efficiency and loss are at the largest size. %s",
+        scope->stat == PDB_STAT_MAX
+            ? "Maxima are of different ranks, so they do not add up."
+            : "The losses add up to 100% less the whole run's efficiency. " PDB_UNCOVERED
+              " includes the time by which ranks start later or end sooner than the "
+              "longest; --exclude-startup often removes it.");
     return rc;
 }

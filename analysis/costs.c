@@ -1,5 +1,6 @@
 #include "analysis/costs.h"
 
+#include "analysis/derived.h"
 #include "core/block.h"
 #include "core/event_name.h"
 #include "core/memory.h"
@@ -43,6 +44,67 @@ int pdb_outline_add_vectors(const struct pdb_outline *outline, int32_t metric, e
     adder.sums = sums;
     return nodes->count > 0 ? pdb_store_read_vectors(outline->db, &query, add_block, &adder, err)
                             : 0;
+}
+
+static double *sum_metric(const struct pdb_outline *outline, int32_t metric, enum pdb_plane plane,
+                          const struct pdb_nodes *nodes, struct pdb_error *err)
+{
+    double *sums = pdb_alloc((size_t)outline->run->locations, sizeof *sums);
+
+    for (int32_t i = 0; combine_of(outline, metric) != PDB_SUM && i < outline->run->locations; i++)
+        sums[i] = NAN;
+    if (metric == PDB_CALLS)
+        plane = plane >= PDB_PATH_EXCLUSIVE ? PDB_PATH_EXCLUSIVE : PDB_EVENT_EXCLUSIVE;
+    if (pdb_outline_add_vectors(outline, metric, plane, nodes, 1, sums, err) == 0)
+        return sums;
+    free(sums);
+    return NULL;
+}
+
+double *pdb_outline_sum(const struct pdb_outline *outline, enum pdb_plane plane,
+                        const struct pdb_nodes *nodes, struct pdb_error *err)
+{
+    double *vectors[PDB_MOST_OPERANDS] = {0}, operands[PDB_MOST_OPERANDS];
+    size_t read = 0;
+
+    if (!outline->derived)
+        return sum_metric(outline,
+                          outline->scope->counts_calls ? PDB_CALLS : (int32_t)outline->metric,
+                          plane, nodes, err);
+    const size_t count = outline->derived->formula.operands.count;
+    while (read < count &&
+           (vectors[read] = pdb_outline_sum(&outline->derived->operands[read], plane, nodes, err)))
+        read++;
+    for (int32_t i = 0; i < outline->run->locations && read == count && vectors[0]; i++) {
+        for (size_t k = 0; k < count; k++)
+            operands[k] = vectors[k][i];
+        vectors[0][i] = pdb_formula_value(&outline->derived->formula, operands);
+    }
+    for (size_t k = read == count ? 1 : 0; k < read; k++)
+        free(vectors[k]);
+    return read == count ? vectors[0] : NULL;
+}
+
+double *pdb_outline_sum_events(const struct pdb_outline *outline, const bool chosen[],
+                               struct pdb_error *err)
+{
+    const struct pdb_profile *profile = &outline->profile;
+    struct pdb_nodes events = {0}, paths = {0};
+    bool some_outside = false;
+
+    for (uint32_t event = 0; event < profile->event_count; event++)
+        if (chosen[event])
+            *PDB_APPEND(events.items, events.count) = event;
+    for (uint32_t path = 0; outline->inside && path < profile->path_count; path++) {
+        if (chosen[profile->paths[path].event] && outline->inside[path])
+            *PDB_APPEND(paths.items, paths.count) = path;
+        some_outside |= chosen[profile->paths[path].event] && !outline->inside[path];
+    }
+    double *sums = pdb_outline_sum(outline, some_outside ? PDB_PATH_EXCLUSIVE : PDB_EVENT_EXCLUSIVE,
+                                   some_outside ? &paths : &events, err);
+    free(events.items);
+    free(paths.items);
+    return sums;
 }
 
 static int spread_over_ranks(struct pdb_outline *outline, const double values[],
@@ -99,6 +161,15 @@ int pdb_outline_total(struct pdb_outline *outline, bool need_max, double *mean, 
 
     *mean = outline->scope->exclude_startup ? whole->steady_mean : whole->mean;
     *max = outline->scope->exclude_startup ? whole->steady_max : whole->max;
+    if (!outline->scope->region && outline->scope->counts_calls) {
+        if (pdb_outline_need_events(outline, err) < 0)
+            return -1;
+        *mean = 0;
+        for (uint32_t event = 0; event < outline->profile.event_count; event++)
+            *mean += outline->profile.events[event].overlaps
+                         ? 0
+                         : outline->events[event].exclusive.master_mean;
+    }
     if (!outline->scope->region)
         return 0;
     *mean = 0;
@@ -150,12 +221,9 @@ double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, ui
                                  bool inclusive, struct pdb_error *err)
 {
     const struct pdb_profile *profile = &outline->profile;
-    double *sums = pdb_alloc((size_t)outline->run->locations, sizeof *sums);
     struct pdb_nodes nodes = {0};
     bool some_outside = false;
 
-    for (int32_t i = 0; combine_of(outline, metric) != PDB_SUM && i < outline->run->locations; i++)
-        sums[i] = NAN;
     for (uint32_t path = 0; outline->inside && path < profile->path_count; path++) {
         if (profile->paths[path].event != event)
             continue;
@@ -164,14 +232,12 @@ double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, ui
             *PDB_APPEND(nodes.items, nodes.count) = path;
     }
     const int plane = (some_outside ? PDB_PATH_EXCLUSIVE : PDB_EVENT_EXCLUSIVE) + inclusive;
-    const int rc = pdb_outline_add_vectors(outline, metric, (enum pdb_plane)plane,
-                                           some_outside ? &nodes : &(struct pdb_nodes){&event, 1},
-                                           1, sums, err);
+    const struct pdb_nodes *wanted = some_outside ? &nodes : &(struct pdb_nodes){&event, 1};
+    double *sums = metric == PDB_CALLS
+                       ? sum_metric(outline, metric, (enum pdb_plane)plane, wanted, err)
+                       : pdb_outline_sum(outline, (enum pdb_plane)plane, wanted, err);
     free(nodes.items);
-    if (rc == 0)
-        return sums;
-    free(sums);
-    return NULL;
+    return sums;
 }
 
 static void add_spread(struct pdb_spread *into, const struct pdb_spread *more)
@@ -218,12 +284,31 @@ static void add_paths(const struct pdb_outline *outline, struct pdb_cost costs[]
     }
 }
 
+static struct pdb_cost *derived_costs(const struct pdb_outline *outline, struct pdb_error *err)
+{
+    const size_t count = outline->derived->formula.operands.count;
+    struct pdb_cost *operands[PDB_MOST_OPERANDS] = {0};
+    size_t read = 0;
+
+    while (read < count && (operands[read] = pdb_outline_event_costs(
+                                &outline->derived->operands[read], false, err)))
+        read++;
+    struct pdb_cost *costs =
+        read == count ? pdb_derived_costs(outline->derived, operands, outline->profile.event_count)
+                      : NULL;
+    while (read > 0)
+        free(operands[--read]);
+    return costs;
+}
+
 struct pdb_cost *pdb_outline_event_costs(struct pdb_outline *outline, bool need_extremes,
                                          struct pdb_error *err)
 {
     if (pdb_outline_need_events(outline, err) < 0 ||
         (outline->scope->exclude_startup && pdb_outline_narrow(outline, err) != 0))
         return NULL;
+    if (outline->derived)
+        return derived_costs(outline, err);
     const uint32_t count = outline->profile.event_count;
     struct pdb_cost *costs = pdb_alloc(count, sizeof *costs);
     struct tally *tallies = pdb_alloc(count, sizeof *tallies);

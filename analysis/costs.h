@@ -20,6 +20,12 @@ bool *pdb_outline_events_inside(const struct pdb_outline *outline);
 int pdb_outline_add_vectors(const struct pdb_outline *outline, int32_t metric, enum pdb_plane plane,
                             const struct pdb_nodes *nodes, double weight, double sums[],
                             struct pdb_error *err);
+/* The outline's own metric, or formula, for each location: of some nodes together, or exclusively
+ * of the chosen events inside the region. The caller frees them. */
+double *pdb_outline_sum(const struct pdb_outline *outline, enum pdb_plane plane,
+                        const struct pdb_nodes *nodes, struct pdb_error *err);
+double *pdb_outline_sum_events(const struct pdb_outline *outline, const bool chosen[],
+                               struct pdb_error *err);
 /* One event's values inside the region, for each location. The caller frees them. */
 double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, uint32_t event,
                                  bool inclusive, struct pdb_error *err);

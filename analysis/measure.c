@@ -1,9 +1,24 @@
 #include "analysis/measure.h"
 
 #include "analysis/costs.h"
+#include "analysis/derived.h"
 #include "core/memory.h"
 
 #include <math.h>
+
+const struct pdb_grain_names pdb_grain_names[] = {
+    [PDB_BY_EVENT] = {"events", "event", "event"},
+    [PDB_BY_GROUP] = {"groups", "group", "group"},
+    [PDB_BY_PATH] = {"callpaths", "callpath", "call path"},
+};
+
+int pdb_parse_grain(const char *text, enum pdb_grain *grain, struct pdb_error *err)
+{
+    for (*grain = PDB_BY_EVENT; *grain <= PDB_BY_PATH; ++*grain)
+        if (!text || pdb_same(text, pdb_grain_names[*grain].column))
+            return 0;
+    return pdb_fail_usage(err, "--by is event, group or callpath, not \"%s\"", text);
+}
 
 void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
                          const struct pdb_part *part, double weight)
@@ -20,7 +35,7 @@ void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
 double pdb_measurement_part(const struct pdb_measurement *measurement, const char *name)
 {
     const uint32_t number = pdb_index_find_text(&measurement->names, name);
-    return number == PDB_NONE ? 0 : measurement->parts[number].value;
+    return number == PDB_NONE ? (measurement->is_rate ? NAN : 0) : measurement->parts[number].value;
 }
 
 void pdb_measurement_free(struct pdb_measurement *measurement)
@@ -137,11 +152,57 @@ static int measure_paths(struct pdb_outline *outline, struct pdb_measurement *me
             event->overlaps};
         if (!outline->inside[path] || profile->paths[path].placeholder)
             continue;
-        char *name = pdb_path_name(profile, path);
+        char *name = pdb_path_label(profile, path);
         pdb_measurement_add(measurement, name, &part, 1);
         free(name);
     }
     return 0;
+}
+
+static int measure_formula(const struct pdb_outline *outline, enum pdb_grain grain,
+                           struct pdb_measurement *measurement, struct pdb_error *err);
+
+static int measure_outline(struct pdb_outline *outline, enum pdb_grain grain,
+                           struct pdb_measurement *measurement, struct pdb_error *err)
+{
+    measurement->unit = pdb_strdup(pdb_outline_metric(outline)->unit);
+    if (outline->derived)
+        return measure_formula(outline, grain, measurement, err);
+    const int rc = measure_total(outline, measurement, err);
+    if (rc != 0 || grain == PDB_WHOLE)
+        return rc;
+    return grain == PDB_BY_PATH ? measure_paths(outline, measurement, err)
+                                : measure_events(outline, grain, measurement, err);
+}
+
+static int measure_formula(const struct pdb_outline *outline, enum pdb_grain grain,
+                           struct pdb_measurement *measurement, struct pdb_error *err)
+{
+    const struct pdb_formula *formula = &outline->derived->formula;
+    struct pdb_measurement operands[PDB_MOST_OPERANDS] = {0};
+    double values[PDB_MOST_OPERANDS];
+    int rc = outline->scope->stat == PDB_STAT_MAX
+                 ? pdb_fail_usage(err, "a formula is of means: it has no --stat max")
+                 : 0;
+
+    for (size_t i = 0; i < formula->operands.count && rc == 0; i++) {
+        rc = measure_outline(&outline->derived->operands[i], grain, &operands[i], err);
+        values[i] = operands[i].total;
+    }
+    measurement->total = rc == 0 ? pdb_formula_value(formula, values) : NAN;
+    measurement->total_stat = "mean";
+    measurement->is_rate = !formula->adds_up;
+    for (uint32_t k = 0; k < operands[0].names.count && rc == 0; k++) {
+        struct pdb_part part = operands[0].parts[k];
+        for (size_t i = 0; i < formula->operands.count; i++)
+            values[i] = pdb_measurement_part(&operands[i], operands[0].names.keys[k].bytes);
+        part.value = pdb_formula_value(formula, values);
+        part.overlaps |= measurement->is_rate;
+        pdb_measurement_add(measurement, operands[0].names.keys[k].bytes, &part, 1);
+    }
+    for (size_t i = 0; i < PDB_MOST_OPERANDS; i++)
+        pdb_measurement_free(&operands[i]);
+    return rc;
 }
 
 static bool is_wall_time(const struct pdb_scope *scope)
@@ -161,13 +222,8 @@ int pdb_measure(struct pdb_db *db, const struct pdb_run *run, const struct pdb_s
     }
     *measurement = (struct pdb_measurement){0};
     int rc = pdb_outline_open(&outline, db, run, scope, err);
-    if (rc == 0) {
-        measurement->unit = pdb_strdup(pdb_outline_metric(&outline)->unit);
-        rc = measure_total(&outline, measurement, err);
-    }
-    if (rc == 0 && grain != PDB_WHOLE)
-        rc = grain == PDB_BY_PATH ? measure_paths(&outline, measurement, err)
-                                  : measure_events(&outline, grain, measurement, err);
+    if (rc == 0)
+        rc = measure_outline(&outline, grain, measurement, err);
     pdb_outline_free(&outline);
     return rc;
 }

@@ -6,6 +6,13 @@
 
 enum pdb_grain { PDB_WHOLE, PDB_BY_EVENT, PDB_BY_GROUP, PDB_BY_PATH };
 
+extern const struct pdb_grain_names {
+    const char *table, *column, *noun;
+} pdb_grain_names[PDB_BY_PATH + 1];
+
+/* From a column's name; NULL is by event. */
+int pdb_parse_grain(const char *text, enum pdb_grain *grain, struct pdb_error *err);
+
 struct pdb_part {
     char *group;
     double value;  /* per rank */
@@ -19,6 +26,7 @@ struct pdb_measurement {
     char *unit;
     struct pdb_index names; /* of the parts */
     struct pdb_part *parts;
+    bool is_rate; /* a formula whose parts do not add up, and that has no ideal */
 };
 
 /* Returns 0, PDB_LACKING or -1. Free the measurement whatever it returns. */
@@ -27,7 +35,7 @@ int pdb_measure(struct pdb_db *db, const struct pdb_run *run, const struct pdb_s
 /* Adds to the part of that name, which it creates if need be. */
 void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
                          const struct pdb_part *part, double weight);
-/* 0 for a part that the run does not have. */
+/* For a part that the run does not have, 0; or NaN of a rate. */
 double pdb_measurement_part(const struct pdb_measurement *measurement, const char *name);
 void pdb_measurement_free(struct pdb_measurement *measurement);
 

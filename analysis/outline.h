@@ -17,7 +17,8 @@ struct pdb_scope {
     const char *region; /* a glob of event names; "a => b" is b anywhere below a */
     enum pdb_stat stat;
     bool exclude_startup;
-    bool any_metric; /* if none is named and the run has no clock, its first will do */
+    bool any_metric;   /* if none is named and the run has no clock, its first will do */
+    bool counts_calls; /* in place of the metric */
 };
 
 /* Beside 0 and -1: the run lacks what was asked for, and err says what. */
@@ -34,6 +35,7 @@ struct pdb_outline {
     const struct pdb_scope *scope;
     struct pdb_profile profile; /* only the definitions that have been needed */
     uint32_t metric;
+    struct pdb_derived *derived;     /* NULL unless the scope's metric is a formula */
     struct pdb_cost *events, *paths; /* NULL until needed; of the whole run */
     bool *inside;                    /* by call path; NULL if nothing narrows the tree */
     struct pdb_nodes tops;           /* the region's outermost call paths, or events */
@@ -53,6 +55,10 @@ uint32_t pdb_outline_find_event(const struct pdb_outline *outline, const char *n
 const struct pdb_metric *pdb_outline_metric(const struct pdb_outline *outline);
 /* As "main => solve". The caller frees it. */
 char *pdb_path_name(const struct pdb_profile *profile, uint32_t path);
+/* The same; a call from the root also names the function that made it. */
+char *pdb_path_label(const struct pdb_profile *profile, uint32_t path);
+/* False for a rate, a minimum or a maximum. */
+bool pdb_outline_adds_up(const struct pdb_outline *outline);
 void pdb_outline_free(struct pdb_outline *outline);
 
 int pdb_parse_stat(const char *text, enum pdb_stat *stat, struct pdb_error *err);

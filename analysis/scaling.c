@@ -4,6 +4,7 @@
 #include "core/buffer.h"
 #include "core/memory.h"
 #include "mining/describe.h"
+#include "mining/significance.h"
 
 #include <math.h>
 
@@ -17,11 +18,10 @@ static const char *axis_of(const struct pdb_study *study)
 static double efficiency_at(const struct pdb_study *study, const struct pdb_curve *curve,
                             const struct pdb_point *point)
 {
-    return pdb_efficiency(study->request->mode, pdb_point_timing(curve->base),
-                          pdb_point_timing(point));
+    return pdb_efficiency(study->mode, pdb_point_timing(curve->base), pdb_point_timing(point));
 }
 
-static int require_two_sizes(const struct pdb_study *study, struct pdb_error *err)
+int pdb_require_two_sizes(const struct pdb_study *study, struct pdb_error *err)
 {
     const struct pdb_member *first = study->members;
     bool one_size = true;
@@ -59,8 +59,44 @@ static bool has_repetitions(const struct pdb_study *study)
     return false;
 }
 
+struct work {
+    double *amounts; /* by a point's first member */
+    char *unit;
+};
+
+/* A median of three or more is less certain than their mean, by up to this. */
+#define MEDIAN_PENALTY 1.2
+
+static void put_efficiency(const struct pdb_study *study, const struct pdb_curve *curve,
+                           const struct pdb_point *point, struct pdb_table *table)
+{
+    const struct pdb_point *base = curve->base;
+    const double efficiency = efficiency_at(study, curve, point);
+    double *values = pdb_alloc(base->member_count + point->member_count, sizeof *values);
+
+    for (size_t i = 0; i < base->member_count + point->member_count; i++)
+        values[i] = i < base->member_count ? base->members[i].value
+                                           : point->members[i - base->member_count].value;
+    const struct pdb_difference difference = pdb_compare_logs(
+        (struct pdb_sample_of_runs){values, base->member_count},
+        (struct pdb_sample_of_runs){values + base->member_count, point->member_count});
+    const double margin =
+        point == base
+            ? NAN
+            : pdb_margin(difference, 0.9) *
+                  (PDB_MAX(base->member_count, point->member_count) > 2 ? MEDIAN_PENALTY : 1);
+    pdb_put_number(table, efficiency);
+    pdb_put_number(table, efficiency * exp(-margin));
+    pdb_put_number(table, efficiency * exp(margin));
+    pdb_put_number(table, study->mode == PDB_STRONG
+                              ? pdb_karp_flatt(pdb_point_timing(base), pdb_point_timing(point))
+                              : NAN);
+    free(values);
+}
+
 /* Returns the keys that got a column each. */
-static struct pdb_strings add_columns(const struct pdb_study *study, struct pdb_table *table)
+static struct pdb_strings add_columns(const struct pdb_study *study, const char *rate,
+                                      struct pdb_table *table)
 {
     const uint32_t spread = has_repetitions(study) ? 0 : PDB_NO_TEXT;
     const struct pdb_column columns[] = {
@@ -68,8 +104,12 @@ static struct pdb_strings add_columns(const struct pdb_study *study, struct pdb_
         {"time", PDB_REAL, 0, study->unit},
         {"time_min", PDB_REAL, spread | PDB_OPTIONAL, study->unit},
         {"time_max", PDB_REAL, spread | PDB_OPTIONAL, study->unit},
-        {"speedup", PDB_RATIO},
-        {"efficiency", PDB_FRACTION, PDB_BAR | PDB_GRADED},
+        {"speedup", PDB_RATIO, PDB_IF_SET},
+        {"efficiency", PDB_FRACTION, PDB_BAR | PDB_GRADED | PDB_IF_SET},
+        {"efficiency_low", PDB_FRACTION, PDB_IF_SET | PDB_OPTIONAL},
+        {"efficiency_high", PDB_FRACTION, PDB_IF_SET | PDB_OPTIONAL},
+        {"karp_flatt", PDB_FRACTION, PDB_IF_SET | PDB_OPTIONAL},
+        {"throughput", PDB_REAL, PDB_IF_SET | PDB_BRIEF, rate},
         {"origin", PDB_TEXT, PDB_NO_TEXT},
         {"stat", PDB_TEXT, PDB_NO_TEXT},
     };
@@ -91,11 +131,12 @@ static struct pdb_strings add_columns(const struct pdb_study *study, struct pdb_
     return keys;
 }
 
-static struct pdb_table *tabulate_points(const struct pdb_study *study, enum pdb_audience audience,
-                                         struct pdb_result *result)
+static struct pdb_table *tabulate_points(const struct pdb_study *study, const struct work *work,
+                                         enum pdb_audience audience, struct pdb_result *result)
 {
     struct pdb_table *table = pdb_result_table(result, "scaling", NULL, 0);
-    struct pdb_strings keys = add_columns(study, table);
+    char *rate = work->unit ? pdb_format("%s/s", work->unit) : NULL;
+    struct pdb_strings keys = add_columns(study, rate, table);
     char buffer[PDB_NUMBER_BYTES];
 
     table->audience = audience;
@@ -104,6 +145,9 @@ static struct pdb_table *tabulate_points(const struct pdb_study *study, enum pdb
         pdb_table_rename(table, "time", study->request->scope.metric);
         pdb_table_rename(table, "time_min", "min");
         pdb_table_rename(table, "time_max", "max");
+        pdb_table_rename(table, "efficiency_low", "90% from");
+        pdb_table_rename(table, "efficiency_high", "to");
+        pdb_table_rename(table, "karp_flatt", "serial");
     }
     for (const struct pdb_curve *curve = study->curves; curve < study->curves + study->curve_count;
          curve++) {
@@ -119,9 +163,11 @@ static struct pdb_table *tabulate_points(const struct pdb_study *study, enum pdb
             pdb_put_number(table, point->time.median);
             pdb_put_number(table, point->time.min);
             pdb_put_number(table, point->time.max);
-            pdb_put_number(table, pdb_speedup(study->request->mode, pdb_point_timing(curve->base),
+            pdb_put_number(table, pdb_speedup(study->mode, pdb_point_timing(curve->base),
                                               pdb_point_timing(point)));
-            pdb_put_number(table, efficiency_at(study, curve, point));
+            put_efficiency(study, curve, point, table);
+            pdb_put_number(table,
+                           work->amounts[point->members - study->members] / point->time.median);
             pdb_put_text(table, pdb_origin_names[point->members[0].run->origin]);
             pdb_put_text(table, study->total_stat);
             for (size_t i = 0; i < keys.count; i++)
@@ -129,6 +175,7 @@ static struct pdb_table *tabulate_points(const struct pdb_study *study, enum pdb
         }
     }
     pdb_strings_free(&keys);
+    free(rate);
     return table;
 }
 
@@ -142,8 +189,11 @@ static void give_title(const struct pdb_study *study, struct pdb_table *table)
     char *baseline = request->baseline ? pdb_run_title(&study->baseline_run) : NULL;
 
     pdb_table_title(table, "%s scaling of %s: %s, %s%s%s%s",
-                    request->mode == PDB_WEAK ? "Weak" : "Strong", study->members[0].run->app, what,
-                    ranks, has_repetitions(study) ? ", median of the runs" : "",
+                    study->mode == PDB_NO_IDEAL ? "A rate in the"
+                    : study->mode == PDB_WEAK   ? "Weak"
+                                                : "Strong",
+                    study->members[0].run->app, what, ranks,
+                    has_repetitions(study) ? ", median of the runs" : "",
                     baseline ? ", against " : "", baseline ? baseline : "");
     free(what);
     free(baseline);
@@ -172,7 +222,7 @@ static struct verdict judge(const struct pdb_study *study, const struct pdb_curv
     for (const struct pdb_point *point = verdict.fastest; point-- > curve->points;)
         if (point->time.min <= verdict.fastest->time.max)
             verdict.rival = point;
-    if (study->request->mode == PDB_WEAK)
+    if (study->mode != PDB_STRONG)
         verdict.fastest = verdict.rival = NULL;
     return verdict;
 }
@@ -281,16 +331,25 @@ static void tabulate_side_by_side(const struct pdb_study *study, struct pdb_resu
 int pdb_tabulate_scaling(const struct pdb_study *study, double least_efficiency,
                          struct pdb_result *result, struct pdb_error *err)
 {
-    if (require_two_sizes(study, err) < 0)
-        return -1;
-    tabulate_points(study, PDB_FOR_PROGRAMS, result);
-    give_title(study, tabulate_points(study, PDB_FOR_PEOPLE, result));
+    struct work work = {pdb_alloc(study->member_count, sizeof(double))};
+    int rc = 0;
+
+    for (const struct pdb_curve *curve = study->curves; curve < study->curves + study->curve_count;
+         curve++)
+        for (const struct pdb_point *point = curve->points;
+             point < curve->points + curve->point_count && rc == 0; point++)
+            rc = pdb_work_done(study, point, &work.amounts[point->members - study->members],
+                               &work.unit, err);
+    tabulate_points(study, &work, PDB_FOR_PROGRAMS, result);
+    give_title(study, tabulate_points(study, &work, PDB_FOR_PEOPLE, result));
+    free(work.amounts);
+    free(work.unit);
     if (study->curve_count > 1 && study->curve_count <= MOST_SIDE_BY_SIDE)
         tabulate_side_by_side(study, result);
     struct pdb_strings *notes = &result->tables[result->table_count - 1]->notes;
     for (size_t i = 0; i < study->curve_count; i++)
-        if (study->curves[i].point_count > 1)
+        if (study->curves[i].point_count > 1 && study->mode != PDB_NO_IDEAL)
             put_verdict(study, &study->curves[i], least_efficiency, notes);
     tabulate_summary(study, least_efficiency, result);
-    return 0;
+    return rc;
 }

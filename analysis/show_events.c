@@ -192,7 +192,7 @@ static void sort_family(const struct pdb_outline *outline, struct family *family
         below[parent] = fmax(below[parent], weight);
         family->total += is_root ? weight : 0;
     }
-    if (outline->run->tree != PDB_TREE_FULL || pdb_outline_metric(outline)->combine != PDB_SUM)
+    if (outline->run->tree != PDB_TREE_FULL || !pdb_outline_adds_up(outline))
         family->total = below[roots];
     pdb_sort(family->order, family->count, sizeof *family->order, compare_ranked);
     family->first_child = pdb_alloc(roots + 1, sizeof *family->first_child);
@@ -218,7 +218,9 @@ static void put_branch(struct pdb_table *table, const struct pdb_outline *outlin
         pdb_put_text(table, node->site);
     }
     put_cost(table, outline, for_people, event, &outline->paths[path],
-             outline->paths[path].inclusive.mean / total);
+             outline->derived && !pdb_outline_adds_up(outline)
+                 ? NAN
+                 : outline->paths[path].inclusive.mean / total);
 }
 
 /* Without recursion: a tree may be thousands deep. Returns how many paths it showed. */

@@ -14,7 +14,7 @@ struct omissions {
     struct pdb_error lack; /* why the first unmeasured one was */
 };
 
-static int require_one_app(const struct pdb_runs *runs, struct pdb_error *err)
+int pdb_require_one_app(const struct pdb_runs *runs, struct pdb_error *err)
 {
     struct pdb_strings apps = {0};
 
@@ -37,7 +37,7 @@ static int check_keys(const struct pdb_study *study, struct pdb_error *err)
 
     if (rc == 0 && !pdb_strings_have(&rules->by, "app") &&
         !pdb_strings_have(&rules->ignored, "app"))
-        rc = require_one_app(&study->runs, err);
+        rc = pdb_require_one_app(&study->runs, err);
     for (size_t i = 0; i < rules->by.count && rc == 0; i++)
         rc = pdb_require_key(&study->runs, rules->by.items[i], err);
     for (size_t i = 0; i < rules->ignored.count && rc == 0; i++)
@@ -51,6 +51,7 @@ static int measure_member(struct pdb_study *study, struct pdb_member *member, st
     int rc = pdb_measure(study->db, member->run, &study->request->scope, PDB_WHOLE, &whole, err);
 
     member->value = whole.total;
+    study->mode = whole.is_rate ? PDB_NO_IDEAL : study->mode;
     if (rc == 0 && !(whole.total > 0)) {
         pdb_error_set(err, false, "run %d measures %g there", member->run->id, whole.total);
         rc = PDB_LACKING;
@@ -181,7 +182,7 @@ int pdb_study_open(struct pdb_study *study, struct pdb_db *db,
     struct pdb_listing listing = {.with_metadata = true};
     struct omissions omitted = {0};
 
-    *study = (struct pdb_study){.db = db, .request = request};
+    *study = (struct pdb_study){.db = db, .request = request, .mode = request->mode};
     if (pdb_select_runs(db, request->selection, &listing, &study->runs, err) < 0 ||
         check_keys(study, err) < 0 || gather_members(study, &omitted, err) < 0 ||
         report_omissions(study, &omitted, result, err) < 0 ||
@@ -201,7 +202,8 @@ int pdb_study_parts(const struct pdb_study *study, const struct pdb_point *point
     const size_t count = middle[0] == middle[1] ? 1 : 2;
     int rc = 0;
 
-    *parts = (struct pdb_measurement){.total = point->time.median};
+    *parts = (struct pdb_measurement){.total = point->time.median,
+                                      .is_rate = study->mode == PDB_NO_IDEAL};
     for (size_t i = 0; i < count && rc == 0; i++) {
         struct pdb_measurement one;
         rc = pdb_measure(study->db, point->members[middle[i]].run, &study->request->scope, grain,

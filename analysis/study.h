@@ -15,6 +15,7 @@ struct pdb_study_request {
     struct pdb_series_rules rules;
     enum pdb_scaling_mode mode;
     const char *baseline; /* a run's id or name; NULL: each series' smallest size */
+    const char *work;     /* a parameter or metric; NULL: the run's unit of work, if it has one */
     bool with_derived;
 };
 
@@ -36,6 +37,7 @@ struct pdb_curve {
 struct pdb_study {
     struct pdb_db *db;
     const struct pdb_study_request *request;
+    enum pdb_scaling_mode mode; /* the request's, unless the metric is a rate */
     struct pdb_curve *curves;
     size_t curve_count;
     char *unit;
@@ -50,6 +52,8 @@ struct pdb_study {
     struct pdb_member baseline_member;
     struct pdb_point baseline;
 };
+
+int pdb_require_one_app(const struct pdb_runs *runs, struct pdb_error *err);
 
 /* Warns of runs that it leaves out or doubts. Free the study whatever it returns. */
 int pdb_study_open(struct pdb_study *study, struct pdb_db *db,

@@ -27,8 +27,10 @@ static void list_shared(struct pdb_call *call, uint32_t shared,
             .list = &call->selection.where};
     }
     if (shared & PDB_MEASURES)
-        *options++ = (struct pdb_option){"metric", "NAME", "what to measure instead of time",
-                                         .text = &call->metric};
+        *options++ = (struct pdb_option){
+            "metric", "NAME",
+            "what to measure instead of time; or a formula, such as 'PAPI_FP_OPS/time'",
+            .text = &call->metric};
     *options++ = (struct pdb_option){"format", "FORMAT", "text (default), csv, json or markdown",
                                      .text = &call->format};
     *options++ = (struct pdb_option){"table", "NAME", "print only this table of the result",

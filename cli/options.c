@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HELP_WIDTH = 80, HELP_INDENT = 26 };
+enum { HELP_WIDTH = 80, HELP_INDENT = 26, LIST_COUNT = PDB_FAMILIES + 2 };
 
 void pdb_help_entry(struct pdb_buffer *out, const char *term, const char *text)
 {
@@ -49,7 +49,8 @@ static _Noreturn void show_help(const struct pdb_command *command, const struct 
     put_lines(&out, "Usage", command->name, command->usage);
     pdb_buffer_puts(&out, "\nOptions:\n");
     put_options(&out, command->options);
-    put_options(&out, command->family_options);
+    for (int i = 0; i < PDB_FAMILIES; i++)
+        put_options(&out, command->family_options[i]);
     put_options(&out, shared);
     pdb_help_entry(&out, "--help, --version", "show this help, or the version");
     if (command->more_help)
@@ -60,14 +61,14 @@ static _Noreturn void show_help(const struct pdb_command *command, const struct 
     exit(0);
 }
 
-static const struct pdb_option *find_option(const struct pdb_option *const lists[3],
+static const struct pdb_option *find_option(const struct pdb_option *const lists[LIST_COUNT],
                                             const char *word, struct pdb_error *err)
 {
     char *typed = pdb_strndup(word, strcspn(word, "="));
     const struct pdb_option *found = NULL;
     struct pdb_strings known = {0};
 
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < LIST_COUNT; i++) {
         for (const struct pdb_option *option = lists[i]; option && option->name; option++) {
             pdb_strings_printf(&known, "--%s", option->name);
             if (!found && pdb_same(known.items[known.count - 1], typed))
@@ -107,7 +108,9 @@ static int take_value(const struct pdb_option *option, const char *value, struct
 int pdb_parse_options(const struct pdb_command *command, const struct pdb_option shared[], int argc,
                       char *const argv[], struct pdb_strings *arguments, struct pdb_error *err)
 {
-    const struct pdb_option *const lists[] = {command->options, command->family_options, shared};
+    const struct pdb_option *const lists[] = {command->options, command->family_options[0],
+                                              command->family_options[1],
+                                              command->family_options[2], shared};
     bool ended = false;
 
     for (int i = 1; i < argc; i++) {

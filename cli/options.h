@@ -19,15 +19,17 @@ struct pdb_option {
     double *real;
 };
 
+enum { PDB_FAMILIES = 3 };
+
 struct pdb_command {
     const char *name;
     const char *summary;
     const char *usage; /* what follows the name; a line for each form */
     const struct pdb_option *options;
-    const struct pdb_option *family_options; /* those that it shares with its like; may be NULL */
-    const char *examples;                    /* a line each */
-    void (*more_help)(struct pdb_buffer *);  /* may be NULL */
-    bool wraps_a_program;                    /* options end at the first argument */
+    const struct pdb_option *family_options[PDB_FAMILIES]; /* those that it shares with its like */
+    const char *examples;                                  /* a line each */
+    void (*more_help)(struct pdb_buffer *);                /* may be NULL */
+    bool wraps_a_program;                                  /* options end at the first argument */
 };
 
 /* `shared` follows the command's own options. Prints and exits for --help and --version. */

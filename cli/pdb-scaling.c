@@ -1,16 +1,25 @@
 #include "analysis/scaling.h"
+#include "cli/scope_options.h"
 #include "cli/study_options.h"
 
 static bool by[PDB_BY_PATH + 1];
 static double least_efficiency = 0.8;
-static int64_t top = 12;
+static int64_t top = 12, depth;
+static const char *grain_name;
+static bool pop, causes;
 
 static const struct pdb_option options[] = {
     {"by-event", NULL, "each event's time and its share of the lost efficiency",
      .flag = &by[PDB_BY_EVENT]},
     {"by-group", NULL, "the same for mpi, io and the other groups", .flag = &by[PDB_BY_GROUP]},
     {"by-callpath", NULL, "the same for call paths", .flag = &by[PDB_BY_PATH]},
-    {"top", "N", "how many of those the text shows; 0 is all (default: 12)", .count = &top},
+    {"by", "WHAT", "event, group or callpath: the same as those three", .text = &grain_name},
+    {"pop", NULL, "the POP factors, such as load balance; implies --causes", .flag = &pop},
+    {"causes", NULL, "the lost efficiency by region and cause", .flag = &causes},
+    {"depth", "N", "take those regions from this level of the call tree (default: by size)",
+     .count = &depth},
+    {"top", "N", "how many events or regions the text shows; 0 is all (default: 12)",
+     .count = &top},
     {"min-efficiency", "FRACTION", "name the largest size that reaches this (default: 0.8)",
      .real = &least_efficiency},
     {0},
@@ -21,16 +30,39 @@ static const struct pdb_command command = {
     .summary = "show how an app scales, and where it loses efficiency",
     .usage = "--app NAME [OPTION]...",
     .options = options,
-    .family_options = pdb_study_options,
+    .family_options = {pdb_scope_options, pdb_study_options},
     .examples = "pdb-scaling --app pflotran\n"
                 "pdb-scaling --app pflotran --machine jaguar --region flow --by-event\n"
+                "pdb-scaling --app pflotran --machine jaguar --pop\n"
                 "pdb-scaling --app poisson --weak --min-efficiency 0.5 --format csv\n"
                 "pdb-scaling --app lulesh --over threads --where ranks=8",
 };
 
+static int explain(struct pdb_call *call, const struct pdb_study *study, struct pdb_error *err)
+{
+    struct pdb_result *result = &call->result;
+    const size_t usual_tables = result->table_count;
+    int rc = 0;
+
+    for (int grain = PDB_BY_EVENT; grain <= PDB_BY_PATH && rc == 0; grain++)
+        if (by[grain])
+            rc =
+                pdb_tabulate_breakdown(study, (enum pdb_grain)grain, pdb_at_most(top), result, err);
+    if (rc == 0 && pop)
+        rc = pdb_tabulate_pop(study, result, err);
+    if (rc == 0 && (pop || causes))
+        rc = pdb_tabulate_causes(study, (uint32_t)depth, pdb_at_most(top), result, err);
+    if (rc == PDB_LACKING && !study->members[0].run->per_rank)
+        pdb_error_hint(err, "--by-event works on summaries.");
+    if (result->table_count > usual_tables)
+        call->asked_for_more = result->tables[usual_tables]->name;
+    return rc == 0 ? 0 : -1;
+}
+
 static int scale(struct pdb_call *call, struct pdb_error *err)
 {
     struct pdb_study study;
+    enum pdb_grain grain;
 
     if (pdb_expect_arguments(call, 0, 0, NULL, err) < 0) {
         pdb_error_hint(err, "An app is named by --app.");
@@ -38,16 +70,17 @@ static int scale(struct pdb_call *call, struct pdb_error *err)
     }
     if (!(least_efficiency > 0 && least_efficiency <= 2))
         return pdb_fail_usage(err, "--min-efficiency is a fraction, such as 0.75 for 75%%");
+    if (pdb_parse_grain(grain_name, &grain, err) < 0)
+        return -1;
+    by[grain] |= grain_name != NULL;
     int rc = pdb_open_study(call, &study, err);
+    /* Most POP factors need no second size. */
+    if (rc == 0 && !pop)
+        rc = pdb_require_two_sizes(&study, err);
     if (rc == 0)
         rc = pdb_tabulate_scaling(&study, least_efficiency, &call->result, err);
-    const size_t usual_tables = call->result.table_count;
-    for (int grain = PDB_BY_EVENT; grain <= PDB_BY_PATH && rc == 0; grain++)
-        if (by[grain])
-            rc = pdb_tabulate_breakdown(&study, (enum pdb_grain)grain,
-                                        top > 0 ? (size_t)top : INT32_MAX, &call->result, err);
-    if (call->result.table_count > usual_tables)
-        call->asked_for_more = call->result.tables[usual_tables]->name;
+    if (rc == 0)
+        rc = explain(call, &study, err);
     pdb_study_free(&study);
     return rc;
 }

@@ -1,27 +1,28 @@
 #include "analysis/overhead.h"
 #include "analysis/run_table.h"
 #include "analysis/show.h"
-#include "cli/command.h"
+#include "cli/scope_options.h"
 
 #include <math.h>
 
 enum { SHOWN_TO_PEOPLE = 15 };
 
-static struct pdb_scope scope = {.any_metric = true};
 static const char *event;
-static bool tree, metadata, metrics, counters, suggest_filter;
+static bool tree, metadata, metrics, counters, suggest_filter, imbalance, messages, pairs;
 static int64_t top = -1;
 static double least_share = NAN;
 
 static const struct pdb_option options[] = {
-    {"top", "N", "how many events or counters; 0 is all (default: 15 in text, else all)",
+    {"top", "N", "how many events, pairs or counters; 0 is all (default: 15 in text, else all)",
      .count = &top},
     {"tree", NULL, "the call tree", .flag = &tree},
     {"min-share", "FRACTION", "hide smaller branches of it (default: 0.01 in text, else 0)",
      .real = &least_share},
     {"event", "NAME", "how one event is spread over the ranks", .text = &event},
-    {"region", "GLOB", "only these events and what they call; 'a => b' is b below a",
-     .text = &scope.region},
+    {"imbalance", NULL, "how uneven each event is, and what balancing it would save",
+     .flag = &imbalance},
+    {"messages", NULL, "message sizes", .flag = &messages},
+    {"pairs", NULL, "the ranks that send each other most", .flag = &pairs},
     {"metrics", NULL, "the metrics and their totals", .flag = &metrics},
     {"counters", NULL, "sampled quantities, such as TAU's user events", .flag = &counters},
     {"metadata", NULL, "what the profile records about the run", .flag = &metadata},
@@ -36,6 +37,7 @@ static const struct pdb_command command = {
     .summary = "show one run: its costliest events, call tree or ranks",
     .usage = "[OPTION]... RUN",
     .options = options,
+    .family_options = {pdb_scope_options},
     .examples = "pdb-show jaguar-8192\n"
                 "pdb-show jaguar-8192 --tree --region flow\n"
                 "pdb-show jaguar-65536 --event MPI_Allreduce\n"
@@ -55,10 +57,13 @@ static int show_parts(struct pdb_call *call, struct pdb_outline *outline, struct
     if (isnan(least_share))
         least_share = people ? 0.01 : 0;
     if (pdb_show_run(outline, result, err) < 0 ||
-        (!(tree || event || metadata || metrics || counters) &&
+        (!(tree || event || metadata || metrics || counters || imbalance || messages || pairs) &&
          pdb_show_events(outline, shown, people, result, err) < 0) ||
         (tree && pdb_show_tree(outline, least_share, people, result, err) < 0) ||
         (event && pdb_show_ranks(outline, event, result, err) < 0) ||
+        (imbalance && pdb_show_imbalance(outline, shown, result, err) < 0) ||
+        (messages && pdb_show_messages(outline, result, err) != 0) ||
+        (pairs && pdb_show_pairs(outline, shown, 1, result, err) != 0) ||
         (counters && pdb_show_counters(outline, shown, result, err) < 0))
         return -1;
     if (metrics)
@@ -70,24 +75,16 @@ static int show_parts(struct pdb_call *call, struct pdb_outline *outline, struct
 
 static int show(struct pdb_call *call, struct pdb_error *err)
 {
-    struct pdb_outline outline = {0};
-    struct pdb_run run = {0};
+    struct pdb_opened_run opened;
 
-    if (pdb_expect_arguments(call, 1, 1, "the RUN, an id or a name from pdb-list,", err) < 0)
-        return -1;
     if (least_share < 0 || least_share > 1)
         return pdb_fail_usage(err, "--min-share is a fraction, such as 0.05 for 5%%");
-    if (pdb_connect(call, PDB_READ, err) < 0 ||
-        pdb_select_run(call->db, &call->selection, call->arguments.items[0], &run, err) < 0)
-        return -1;
-    scope.metric = call->metric;
-    const int rc = pdb_outline_open(&outline, call->db, &run, &scope, err) != 0
-                       ? -1
-                       : show_parts(call, &outline, err);
-    if (!call->for_people)
-        pdb_tabulate_runs(&call->result, &(struct pdb_runs){&run, 1}, NULL);
-    pdb_outline_free(&outline);
-    pdb_run_free(&run);
+    int rc = pdb_open_run(call, PDB_READ, &opened, err);
+    if (rc == 0)
+        rc = show_parts(call, &opened.outline, err);
+    if (rc == 0 && !call->for_people)
+        pdb_tabulate_runs(&call->result, &(struct pdb_runs){&opened.run, 1}, NULL);
+    pdb_close_run(&opened);
     return rc;
 }
 

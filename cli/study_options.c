@@ -1,5 +1,7 @@
 #include "cli/study_options.h"
 
+#include "cli/scope_options.h"
+
 static struct pdb_study_request request;
 static const char *stat;
 static bool weak;
@@ -8,10 +10,6 @@ const struct pdb_option pdb_study_options[] = {
     {"weak", NULL, "the work grows with the size, so the ideal time stays the same", .flag = &weak},
     {"over", "KEY", "the axis: ranks (default), threads, nodes, cores or a parameter",
      .text = &request.rules.axis},
-    {"region", "GLOB", "measure only these events and what they call; 'a => b' is b below a",
-     .text = &request.scope.region},
-    {"exclude-startup", NULL, "leave out MPI_Init and MPI_Finalize",
-     .flag = &request.scope.exclude_startup},
     {"stat", "mean|max", "over ranks (default: the total's max and each event's mean)",
      .text = &stat},
     {"baseline", "RUN", "compare with this run instead of each series' smallest size",
@@ -21,6 +19,8 @@ const struct pdb_option pdb_study_options[] = {
     {"ignore", "KEY", "keep runs that differ in this together; may be repeated",
      .list = &request.rules.ignored},
     {"include-derived", NULL, "use derived runs too", .flag = &request.with_derived},
+    {"work", "KEY", "the parameter or metric that counts the work done, for the throughput",
+     .text = &request.work},
     {0},
 };
 
@@ -28,7 +28,7 @@ int pdb_open_study(struct pdb_call *call, struct pdb_study *study, struct pdb_er
 {
     *study = (struct pdb_study){0};
     request.selection = &call->selection;
-    request.scope.metric = call->metric;
+    request.scope = pdb_chosen_scope(call);
     request.mode = weak ? PDB_WEAK : PDB_STRONG;
     if (pdb_parse_stat(stat, &request.scope.stat, err) < 0 || pdb_connect(call, PDB_READ, err) < 0)
         return -1;

@@ -132,6 +132,8 @@ static void read_tree(const struct reaper *reaper, struct walk *walk)
 
 static void define_paths(struct reaper *reaper, const struct walk *walk)
 {
+    if (!walk->branches)
+        return;
     define_root(reaper, walk, walk->branches);
     for (struct branch *branch = walk->branches + 1; branch < walk->branches + walk->count;
          branch++) {

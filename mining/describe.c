@@ -2,9 +2,16 @@
 
 #include "core/memory.h"
 
+#include <gsl/gsl_errno.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 #include <string.h>
+
+/* GSL's own handler aborts; results that it doubts come back as NaN. */
+__attribute__((constructor)) static void keep_gsl_quiet(void)
+{
+    gsl_set_error_handler_off();
+}
 
 struct keyed {
     uint64_t key;

@@ -46,7 +46,7 @@ static int read_name(struct parser *parser)
     }
     if (!*name) {
         char *typed = pdb_strndup(parser->at, strcspn(parser->at, "+*/()"));
-        pdb_error_set(parser->err, false, "no metric \"%s\"", pdb_trim(typed));
+        pdb_error_set(parser->err, false, "there is no metric \"%s\"", pdb_trim(typed));
         pdb_hint_nearest(parser->err, pdb_trim(typed), parser->names);
         free(typed);
         return -1;

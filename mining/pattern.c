@@ -93,7 +93,8 @@ static char *name_classes(struct classes classes, const char *start, const struc
         if (2 * classes.chosen[c] <= classes.all[c])
             continue;
         pdb_buffer_puts(&text, named++ ? ", " : start);
-        if (names)
+        if (names && names->keys)
+
             pdb_buffer_puts(&text, names->keys[c].bytes);
         else
             pdb_buffer_printf(&text, "%zu", c);

@@ -8,7 +8,7 @@
 /* What the baseline's cost would be at another size if it scaled perfectly. */
 static double ideal_time(enum pdb_scaling_mode mode, struct pdb_timing base, double size)
 {
-    return mode == PDB_WEAK ? base.time : base.time * base.size / size;
+    return mode == PDB_NO_IDEAL ? NAN : mode == PDB_WEAK ? base.time : base.time * base.size / size;
 }
 
 double pdb_efficiency(enum pdb_scaling_mode mode, struct pdb_timing base, struct pdb_timing at)
@@ -25,6 +25,12 @@ double pdb_scaling_loss(enum pdb_scaling_mode mode, struct pdb_timing base, stru
                         double total)
 {
     return total > 0 ? (at.time - ideal_time(mode, base, at.size)) / total : NAN;
+}
+
+double pdb_karp_flatt(struct pdb_timing base, struct pdb_timing at)
+{
+    const double ideal = base.size / at.size;
+    return at.size > base.size ? (at.time / base.time - ideal) / (1 - ideal) : NAN;
 }
 
 struct pdb_repeated pdb_combine_repetitions(const double times[], size_t count)

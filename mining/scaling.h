@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum pdb_scaling_mode { PDB_STRONG, PDB_WEAK };
+enum pdb_scaling_mode { PDB_STRONG, PDB_WEAK, PDB_NO_IDEAL };
 
 /* A cost per rank, at a size. */
 struct pdb_timing {
@@ -18,6 +18,9 @@ double pdb_speedup(enum pdb_scaling_mode mode, struct pdb_timing base, struct pd
 /* A part's share of 1 - efficiency, where `total` is the whole run's time at the second size. */
 double pdb_scaling_loss(enum pdb_scaling_mode mode, struct pdb_timing base, struct pdb_timing at,
                         double total);
+
+/* The serial fraction that would explain a speedup under strong scaling; NaN at the baseline. */
+double pdb_karp_flatt(struct pdb_timing base, struct pdb_timing at);
 
 /* The repetitions at one size. */
 struct pdb_repeated {

@@ -174,6 +174,14 @@ CROSS JOIN LATERAL unnest(f.receivers, f.messages, f.bytes) AS v (receiver, mess
 COMMENT ON VIEW perfdb.communication IS
     'Who sent to whom, in ranks of MPI_COMM_WORLD: sends, puts and accumulates, without collectives.';
 
+CREATE OR REPLACE VIEW perfdb.clusters AS
+SELECT l.run_id, c.name AS clustering, v.rank, v.thread, v.cluster
+FROM perfdb_store.clusterings c
+JOIN perfdb_store.location_blocks l USING (run_id, first_location)
+CROSS JOIN LATERAL unnest(l.ranks, l.threads, c.clusters) AS v (rank, thread, cluster)
+WHERE v.cluster > 0;
+COMMENT ON VIEW perfdb.clusters IS 'What pdb-cluster --save has stored. Cluster 1 is the largest.';
+
 -- PostgreSQL would let these simple views be written to, past every check.
 CREATE OR REPLACE FUNCTION perfdb.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

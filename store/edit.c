@@ -83,3 +83,20 @@ void pdb_store_refresh_plans(struct pdb_db *db)
                 "EXECUTE format('ANALYZE (SKIP_LOCKED) %s (%s)', t.name, t.keys); END LOOP; END $$",
                 &unimportant);
 }
+
+int pdb_store_save_clusters(struct pdb_db *db, int32_t run_id, const char *name,
+                            const uint32_t clusters[], size_t count, struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+
+    pdb_bind_number(&statement, run_id);
+    pdb_bind(&statement, name);
+    pdb_bind_integers(&statement, clusters, count);
+    return pdb_run_statement(
+        db, &statement,
+        "INSERT INTO perfdb_store.clusterings SELECT run_id, $2, first_location, "
+        "($3::integer[])[first_location + 1 : first_location + cardinality(ranks)] "
+        "FROM perfdb_store.location_blocks WHERE run_id = $1 "
+        "ON CONFLICT (run_id, name, first_location) DO UPDATE SET clusters = excluded.clusters",
+        NULL, err);
+}

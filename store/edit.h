@@ -8,6 +8,9 @@
 /* Writes back the labels, sizes, date, parameters and metadata. */
 int pdb_store_update_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err);
 int pdb_store_remove_runs(struct pdb_db *db, const struct pdb_runs *runs, struct pdb_error *err);
+/* One number for each location; 0 is in no cluster. It replaces a clustering of the same name. */
+int pdb_store_save_clusters(struct pdb_db *db, int32_t run_id, const char *name,
+                            const uint32_t clusters[], size_t count, struct pdb_error *err);
 /* After loading, so that users' queries are planned well before the server gets round to it. */
 void pdb_store_refresh_plans(struct pdb_db *db);
 

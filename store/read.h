@@ -44,4 +44,16 @@ typedef void pdb_vector_taker(void *context, size_t position, uint32_t first, co
 int pdb_store_read_vectors(struct pdb_db *db, const struct pdb_vector_query *query,
                            pdb_vector_taker *take, void *context, struct pdb_error *err);
 
+/* Adds one location's exclusive value of each event, or each call path, to `sums`. */
+int pdb_store_add_location(struct pdb_db *db, const struct pdb_profile *profile, uint32_t metric,
+                           bool of_paths, uint32_t location, double sums[], struct pdb_error *err);
+
+/* read_traffic.c */
+int pdb_store_read_sizes(struct pdb_db *db, struct pdb_profile *profile, struct pdb_error *err);
+typedef void pdb_flow_taker(void *context, int32_t sender, const struct pdb_flow *flow);
+/* By falling bytes. Each run of `ranks_per_cell` ranks counts as its first. */
+int pdb_store_read_heaviest_flows(struct pdb_db *db, int32_t run_id, int32_t ranks_per_cell,
+                                  size_t most, pdb_flow_taker *take, void *context,
+                                  struct pdb_error *err);
+
 #endif

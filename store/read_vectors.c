@@ -110,3 +110,38 @@ int pdb_store_read_vectors(struct pdb_db *db, const struct pdb_vector_query *que
     free(bounds.at);
     return rc;
 }
+
+int pdb_store_add_location(struct pdb_db *db, const struct pdb_profile *profile, uint32_t metric,
+                           bool of_paths, uint32_t location, double sums[], struct pdb_error *err)
+{
+    struct pdb_statement statement = {0};
+    struct pdb_rows rows;
+    double *events = of_paths ? pdb_alloc(profile->event_count, sizeof *events) : sums;
+
+    pdb_bind_number(&statement, profile->run.id);
+    pdb_bind_number(&statement, metric);
+    pdb_bind_number(&statement, location);
+    pdb_bind_number(&statement, of_paths);
+    const int rc =
+        pdb_run_statement(db, &statement,
+                          "SELECT is_path, node_no, coalesce(exclusive[$3::integer - "
+                          "first_location + 1], exclusive[1]) "
+                          "FROM perfdb_store.blocks WHERE run_id = $1 AND metric_no = $2 AND "
+                          "is_path <= $4 AND first_location = "
+                          "(SELECT max(first_location) FROM perfdb_store.location_blocks WHERE "
+                          "run_id = $1 AND first_location <= $3) "
+                          "ORDER BY is_path",
+                          &rows, err);
+    while (pdb_rows_next(&rows)) {
+        const bool is_path = pdb_get_integer(&rows, 0);
+        const int64_t node = pdb_get_integer(&rows, 0);
+        const double value = pdb_get_number(&rows);
+        if (is_path && node < profile->path_count)
+            sums[node] += isnan(value) ? events[profile->paths[node].event] : value;
+        else if (!is_path && node < profile->event_count && !isnan(value))
+            events[node] += value;
+    }
+    if (of_paths)
+        free(events);
+    return rc;
+}

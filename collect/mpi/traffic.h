@@ -12,7 +12,7 @@ PDB_HOT uint64_t pdb_bytes(MPI_Count count, MPI_Datatype type)
     MPI_Count size = 0;
 
     if (type == MPI_DOUBLE || type == MPI_INT || type == MPI_BYTE)
-        size = type == MPI_DOUBLE ? sizeof(double) : type == MPI_INT ? sizeof(int) : 1;
+        size = (MPI_Count)(type == MPI_DOUBLE ? sizeof(double) : type == MPI_INT ? sizeof(int) : 1);
     else if (count > 0)
         PMPI_Type_size_x(type, &size);
     return size > 0 && count > 0 ? (uint64_t)count * (uint64_t)size : 0;

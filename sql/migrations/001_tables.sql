@@ -177,6 +177,14 @@ CREATE TABLE perfdb_store.flows (
     PRIMARY KEY (run_id, sender)
 );
 
+CREATE TABLE perfdb_store.clusterings (
+    run_id integer NOT NULL,
+    name text NOT NULL,
+    first_location integer NOT NULL,
+    clusters integer[] NOT NULL, -- 0: the location took no part
+    PRIMARY KEY (run_id, name, first_location)
+);
+
 -- Stands in for ON DELETE CASCADE, for every table here that has a run_id.
 CREATE FUNCTION perfdb_store.remove_parts() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE

@@ -58,7 +58,8 @@ static double adjusted_rand_index(const uint32_t a[], const uint32_t b[], size_t
 
 TEST(the_planted_clusters_are_found)
 {
-    const int trials = getenv("TRIALS") ? (int)strtol(getenv("TRIALS"), NULL, 10) : 24;
+    const char *wanted = getenv("TRIALS");
+    const int trials = wanted ? (int)strtol(wanted, NULL, 10) : 24;
     struct pdb_random random = {7};
     int right = 0;
 

@@ -1,0 +1,190 @@
+#include "analysis/cluster.h"
+
+#include "analysis/effort.h"
+#include "core/hash.h"
+#include "core/memory.h"
+#include "mining/describe.h"
+#include "store/edit.h"
+#include "store/read.h"
+
+#include <math.h>
+
+enum { COLUMNS_AT_ONCE = 16, MOST_CLASSES = 1000 };
+
+/* A rate has no whole that events are shares of, so each is measured against itself. */
+static void choose_units(struct pdb_rank_clusters *found)
+{
+    const struct pdb_outline *outline = found->outline;
+    const struct pdb_group_moments all =
+        pdb_group_moments(&found->points, NULL, found->points.count);
+    double total = 0;
+
+    for (size_t d = 0; d < found->points.dimensions; d++)
+        total += fabs(all.means[d]);
+    if (!outline->scope->region && !outline->scope->exclude_startup)
+        total = fmax(total, pdb_outline_metric(outline)->stated.mean);
+    found->units = pdb_alloc(found->points.dimensions, sizeof *found->units);
+    for (size_t d = 0; d < found->points.dimensions; d++) {
+        const double unit =
+            pdb_outline_adds_up(outline) ? total : 10 * (fabs(all.means[d]) + all.deviations[d]);
+        found->units[d] = unit > 0 ? unit : 1;
+    }
+    free(all.means);
+}
+
+/* Several columns at a time, so that each point's row is touched once for them all. */
+static int read_points(struct pdb_rank_clusters *found, struct pdb_error *err)
+{
+    const struct pdb_points *points = &found->points;
+    int rc = 0;
+
+    for (size_t first = 0; first < points->dimensions && rc == 0; first += COLUMNS_AT_ONCE) {
+        const size_t count = PDB_MIN(points->dimensions - first, COLUMNS_AT_ONCE);
+        double *columns[COLUMNS_AT_ONCE] = {0};
+        for (size_t k = 0; k < count && rc == 0; k++)
+            rc = (columns[k] = pdb_read_feature(found->outline, &found->features, first + k, err))
+                     ? 0
+                     : -1;
+        for (size_t i = 0; i < points->count && rc == 0; i++)
+            for (size_t k = 0; k < count; k++)
+                pdb_point(points, i)[first + k] =
+                    fabs(columns[k][i]) < 1e30 ? (float)columns[k][i] : 0;
+        for (size_t k = 0; k < count; k++)
+            free(columns[k]);
+    }
+    return rc;
+}
+
+static void sign_visits(void *signatures, size_t position, uint32_t first, const double values[],
+                        uint32_t count)
+{
+    const uint64_t mark = pdb_hash(&position, sizeof position, 0);
+
+    for (uint32_t i = 0; i < count; i++)
+        ((uint64_t *)signatures)[first + i] += values[i] != 0 ? mark : 0;
+}
+
+static int classify(struct pdb_rank_clusters *found, struct pdb_error *err)
+{
+    const struct pdb_outline *outline = found->outline;
+    const bool of_paths = found->features.grain == PDB_BY_PATH;
+    uint64_t *signatures = pdb_alloc(outline->profile.location_count, sizeof *signatures);
+    uint32_t *labels = pdb_alloc(found->points.count, sizeof *labels);
+    struct pdb_nodes nodes = {0};
+    struct pdb_index classes = {0};
+    bool all_counted = true;
+
+    for (size_t f = 0; f < found->features.count; f++) {
+        for (size_t k = 0; k < found->features.items[f].nodes.count; k++) {
+            const uint32_t node = found->features.items[f].nodes.items[k];
+            const struct pdb_cost *cost = of_paths ? &outline->paths[node] : &outline->events[node];
+            all_counted &= !isnan(cost->calls);
+            if (!(cost->exclusive.min > 0) || outline->run->locations > outline->run->ranks)
+                *PDB_APPEND(nodes.items, nodes.count) = node;
+        }
+    }
+    const struct pdb_vector_query query = {
+        outline->run->id, all_counted ? PDB_CALLS : (int32_t)outline->metric,
+        of_paths ? PDB_PATH_EXCLUSIVE : PDB_EVENT_EXCLUSIVE, nodes.items, nodes.count};
+    int rc = pdb_store_read_vectors(outline->db, &query, sign_visits, signatures, err);
+    for (size_t i = 0; i < found->points.count; i++)
+        labels[i] =
+            pdb_index_add(&classes, &signatures[found->features.locations[i]], sizeof *signatures);
+    if (rc == 0 && classes.count > MOST_CLASSES)
+        rc = pdb_fail(err,
+                      "the ranks fall into %u classes, and the limit is %d: cluster them by cost",
+                      classes.count, MOST_CLASSES);
+    if (rc == 0)
+        pdb_clustering_adopt(&found->clustering, &found->points, found->units, labels,
+                             classes.count);
+    else
+        free(labels);
+    pdb_index_free(&classes);
+    free(nodes.items);
+    free(signatures);
+    return rc;
+}
+
+/* Takes the useful values out of the effort. NULL if the median rank has none. */
+static double *against_median(const struct pdb_features *features, struct pdb_effort *effort)
+{
+    double *values = pdb_keep_covered(features, effort->useful);
+    const double median = values ? pdb_median(values, features->location_count) : NAN;
+
+    if (!(median > 0))
+        return NULL;
+    for (size_t i = 0; i < features->location_count; i++)
+        values[i] /= median;
+    effort->useful = NULL;
+    return values;
+}
+
+static int read_loads(struct pdb_rank_clusters *found, struct pdb_error *err)
+{
+    const struct pdb_profile *profile = &found->outline->profile;
+    const char *unit[] = {NULL, NULL}, *name;
+    struct pdb_effort effort;
+
+    int rc =
+        pdb_read_effort_in(found->outline, (const char *[]){PDB_TIME, NULL}, &effort, &name, err);
+    found->busy = rc == 0 ? against_median(&found->features, &effort) : NULL;
+    pdb_effort_free(&effort);
+    for (uint32_t i = profile->metric_count; i-- > 0;)
+        unit[0] = pdb_same(profile->metrics[i].unit, PDB_WORK) ? profile->metrics[i].name : unit[0];
+    if (rc == 0)
+        rc =
+            pdb_read_effort_in(found->outline, pdb_work_metrics, &effort, &found->work_metric, err);
+    if (rc == 0 && !found->work_metric)
+        rc = pdb_read_effort_in(found->outline, unit, &effort, &found->work_metric, err);
+    found->work = rc == 0 ? against_median(&found->features, &effort) : NULL;
+    pdb_effort_free(&effort);
+    return PDB_MIN(rc, 0);
+}
+
+int pdb_cluster_ranks(struct pdb_outline *outline, const struct pdb_cluster_request *request,
+                      struct pdb_rank_clusters *found, struct pdb_error *err)
+{
+    struct pdb_clustering_request how = request->how;
+
+    *found = (struct pdb_rank_clusters){outline};
+    if (pdb_list_features(outline, request->grain, request->masters_only, &found->features, err) <
+        0)
+        return -1;
+    if (how.k > found->features.location_count)
+        return pdb_fail(err, "cannot make %zu clusters of %zu", how.k,
+                        found->features.location_count);
+    found->points = pdb_points_new(found->features.location_count,
+                                   PDB_MIN(found->features.count, request->events));
+    if (read_points(found, err) < 0 || read_loads(found, err) < 0)
+        return -1;
+    choose_units(found);
+    if (request->by_call_tree)
+        return classify(found, err);
+    how.units = found->units;
+    pdb_cluster(&found->clustering, &found->points, &how);
+    return 0;
+}
+
+void pdb_rank_clusters_free(struct pdb_rank_clusters *found)
+{
+    pdb_features_free(&found->features);
+    pdb_clustering_free(&found->clustering);
+    free(found->points.values);
+    free(found->units);
+    free(found->busy);
+    free(found->work);
+}
+
+int pdb_save_clusters(const struct pdb_rank_clusters *found, const char *name,
+                      struct pdb_error *err)
+{
+    const struct pdb_outline *outline = found->outline;
+    uint32_t *clusters = pdb_alloc(outline->profile.location_count, sizeof *clusters);
+
+    for (size_t i = 0; i < found->points.count; i++)
+        clusters[found->features.locations[i]] = found->clustering.labels[i] + 1;
+    const int rc = pdb_store_save_clusters(outline->db, outline->run->id, name, clusters,
+                                           outline->profile.location_count, err);
+    free(clusters);
+    return rc;
+}

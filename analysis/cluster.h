@@ -1,0 +1,45 @@
+/* Which of a run's ranks differ, and how. */
+#ifndef PDB_ANALYSIS_CLUSTER_H
+#define PDB_ANALYSIS_CLUSTER_H
+
+#include "analysis/features.h"
+#include "core/table.h"
+#include "mining/clustering.h"
+
+struct pdb_cluster_request {
+    enum pdb_grain grain;
+    bool by_call_tree; /* by which events or call paths a rank ran, not their costs */
+    size_t events;     /* how many of those that vary most are used */
+    bool masters_only;
+    bool without_members; /* leaves out that table, which is large */
+    struct pdb_clustering_request how;
+};
+
+#define PDB_USUAL_CLUSTER_REQUEST                                                                  \
+    {                                                                                              \
+        .grain = PDB_BY_EVENT, .events = 256, .how = {.restarts = 10, .least_difference = 0.005 }  \
+    }
+
+struct pdb_rank_clusters {
+    struct pdb_outline *outline;
+    struct pdb_features features;
+    struct pdb_points points;
+    double *units;
+    struct pdb_clustering clustering;
+    /* Against the median rank; NULL where the run cannot tell. */
+    double *busy, *work;
+    const char *work_metric;
+};
+
+/* Free them whatever it returns. */
+int pdb_cluster_ranks(struct pdb_outline *outline, const struct pdb_cluster_request *request,
+                      struct pdb_rank_clusters *found, struct pdb_error *err);
+void pdb_rank_clusters_free(struct pdb_rank_clusters *found);
+int pdb_save_clusters(const struct pdb_rank_clusters *found, const char *name,
+                      struct pdb_error *err);
+
+/* cluster_tables.c: `clusters`, `features`, `outliers`, `members`, `components` and `summary`. */
+void pdb_tabulate_clusters(const struct pdb_rank_clusters *found,
+                           const struct pdb_cluster_request *request, struct pdb_result *result);
+
+#endif

@@ -1,0 +1,218 @@
+#include "analysis/correlate.h"
+
+#include "core/memory.h"
+#include "core/parallel.h"
+#include "core/random.h"
+#include "mining/significance.h"
+
+#include <string.h>
+
+struct row {
+    const struct pdb_quantity *first, *second;
+    struct pdb_correlation correlation;
+    double corrected;
+};
+
+size_t pdb_add_quantity(struct pdb_pairing *pairing, const char *name, const char *kind,
+                        double values[])
+{
+    struct pdb_quantity *quantity = PDB_APPEND(pairing->quantities, pairing->quantity_count);
+
+    *quantity = (struct pdb_quantity){pdb_strdup(name), kind};
+    quantity->values = values;
+    return pairing->quantity_count - 1;
+}
+
+void pdb_add_pair(struct pdb_pairing *pairing, size_t first, size_t second)
+{
+    memcpy(PDB_APPEND(pairing->pairs, pairing->pair_count), (size_t[]){first, second},
+           sizeof *pairing->pairs);
+}
+
+void pdb_pairing_free(struct pdb_pairing *pairing)
+{
+    for (size_t i = 0; i < pairing->quantity_count; i++) {
+        pdb_variable_free(&pairing->quantities[i].variable);
+        free(pairing->quantities[i].name);
+        free(pairing->quantities[i].values);
+    }
+    free(pairing->quantities);
+    free(pairing->pairs);
+    *pairing = (struct pdb_pairing){0};
+}
+
+/* A metric also stands for "METRIC in EVENT". */
+static bool is_named(const struct pdb_quantity *quantity, const char *name)
+{
+    return !name || pdb_same(quantity->name, name) ||
+           (pdb_starts_with(quantity->name, name) &&
+            pdb_starts_with(quantity->name + strlen(name), " in "));
+}
+
+static struct row *choose_rows(const struct pdb_pairing *pairing,
+                               const struct pdb_correlate_request *request, size_t *count)
+{
+    struct row *rows = NULL;
+
+    for (size_t i = 0; i < pairing->pair_count; i++) {
+        const struct pdb_quantity *a = &pairing->quantities[pairing->pairs[i][0]],
+                                  *b = &pairing->quantities[pairing->pairs[i][1]];
+        if (is_named(a, request->event) && is_named(b, request->with))
+            *PDB_APPEND(rows, *count) = (struct row){a, b};
+        else if (is_named(b, request->event) && is_named(a, request->with))
+            *PDB_APPEND(rows, *count) = (struct row){b, a};
+    }
+    return rows;
+}
+
+static int explain_no_rows(const struct pdb_pairing *pairing,
+                           const struct pdb_correlate_request *request, struct pdb_error *err)
+{
+    struct pdb_strings names = {0};
+
+    for (size_t i = 0; i < pairing->quantity_count; i++)
+        pdb_strings_add(&names, pairing->quantities[i].name);
+    const char *unknown =
+        request->event && !pdb_strings_have(&names, request->event) ? request->event
+        : request->with && !pdb_strings_have(&names, request->with) ? request->with
+                                                                    : NULL;
+    if (unknown) {
+        pdb_error_set(err, false, "there is no event, metric or number named \"%s\" to correlate",
+                      unknown);
+        pdb_hint_nearest(err, unknown, &names);
+    } else {
+        pdb_error_set(err, false, "there is no such pair to correlate");
+    }
+    pdb_strings_free(&names);
+    return -1;
+}
+
+static void prepare(void *context, size_t i)
+{
+    const struct pdb_pairing *pairing = context;
+    pdb_variable_prepare(&pairing->quantities[i].variable, pairing->quantities[i].values,
+                         pairing->length);
+}
+
+static void compute(void *context, size_t i)
+{
+    struct row *row = (struct row *)context + i;
+    row->correlation = pdb_correlate(&row->second->variable, &row->first->variable);
+}
+
+/* To two digits, so that among equally strong pairs the events that vary most come first. */
+static double strength(const struct row *row)
+{
+    return isnan(row->correlation.pearson) ? -1 : round(100 * fabs(row->correlation.pearson));
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+
+    return strength(a) != strength(b) ? PDB_COMPARE(strength(b), strength(a))
+           : a->first != b->first     ? PDB_COMPARE(a->first, b->first)
+                                      : PDB_COMPARE(a->second, b->second);
+}
+
+static struct pdb_table *tabulate(const struct row rows[], size_t count, const char *origin,
+                                  struct pdb_result *result)
+{
+    static const struct pdb_column columns[] = {{"event", PDB_TEXT},
+                                                {"with", PDB_TEXT},
+                                                {"n", PDB_INTEGER, PDB_OPTIONAL},
+                                                {"pearson", PDB_RATIO},
+                                                {"spearman", PDB_RATIO},
+                                                {"p", PDB_REAL, PDB_BRIEF},
+                                                {"slope", PDB_REAL, PDB_BRIEF | PDB_OPTIONAL},
+                                                {"p_uncorrected", PDB_REAL, PDB_NO_TEXT},
+                                                {"kind", PDB_TEXT, PDB_NO_TEXT},
+                                                {"note", PDB_TEXT, PDB_IF_SET},
+                                                {"origin", PDB_TEXT, PDB_NO_TEXT}};
+    struct pdb_table *table =
+        pdb_result_table(result, "correlations", columns, PDB_LENGTH(columns));
+
+    for (const struct row *row = rows; row < rows + count; row++) {
+        const struct pdb_correlation *found = &row->correlation;
+        pdb_put_text(table, row->first->name);
+        pdb_put_text(table, row->second->name);
+        pdb_put_number(table, (double)found->count);
+        pdb_put_number(table, found->pearson);
+        pdb_put_number(table, found->spearman);
+        pdb_put_number(table, row->corrected);
+        pdb_put_number(table, found->slope);
+        pdb_put_number(table, found->p);
+        pdb_put_text(table,
+                     pdb_same(row->second->kind, "total") && !pdb_same(row->first->kind, "event")
+                         ? row->first->kind
+                         : row->second->kind);
+        pdb_put_owned(table,
+                      found->count < 3 ? pdb_strdup("too few values")
+                      : found->x_is_constant || found->y_is_constant
+                          ? pdb_format("%s is constant",
+                                       found->y_is_constant ? row->first->name : row->second->name)
+                          : NULL);
+        pdb_put_text(table, origin);
+    }
+    return table;
+}
+
+static void tabulate_points(const struct pdb_pairing *pairing, size_t most,
+                            struct pdb_result *result)
+{
+    struct pdb_table *table = pdb_result_table(result, "points", NULL, 0);
+    struct pdb_random random = {9};
+
+    table->audience = PDB_FOR_PROGRAMS;
+    for (size_t q = 0; q < pairing->quantity_count; q++)
+        pdb_table_column(table, (struct pdb_column){pairing->quantities[q].name, PDB_REAL});
+    for (size_t i = 0; i < pairing->length; i++) {
+        if (pdb_random_below(&random, (uint32_t)(pairing->length - i)) >= most)
+            continue;
+        most--;
+        for (size_t q = 0; q < pairing->quantity_count; q++)
+            pdb_put_number(table, pairing->quantities[q].values[i]);
+    }
+}
+
+int pdb_tabulate_pairs(struct pdb_pairing *pairing, const struct pdb_correlate_request *request,
+                       const char *title, const char *origin, struct pdb_result *result,
+                       struct pdb_error *err)
+{
+    size_t count = 0, constant = 0;
+    struct row *rows = choose_rows(pairing, request, &count);
+
+    if (!rows) {
+        explain_no_rows(pairing, request, err);
+        pdb_pairing_free(pairing);
+        return -1;
+    }
+    double *p = pdb_alloc(count, sizeof *p);
+    pdb_in_parallel(pairing->quantity_count, prepare, pairing);
+    pdb_in_parallel(count, compute, rows);
+    for (size_t i = 0; i < count; i++)
+        p[i] = rows[i].correlation.p;
+    pdb_holm(p, count);
+    for (size_t i = 0; i < count; i++) {
+        rows[i].corrected = p[i];
+        constant += isnan(p[i]) ? 1 : 0;
+    }
+    pdb_sort(rows, count, sizeof *rows, compare_rows);
+    tabulate(rows, count, origin, result)->audience = PDB_FOR_PROGRAMS;
+    struct pdb_table *shown = tabulate(rows, PDB_MIN(count, request->shown), origin, result);
+    shown->audience = PDB_FOR_PEOPLE;
+    pdb_table_title(shown, "%s", title);
+    pdb_strings_printf(&shown->notes, "p is corrected for %zu test%s.", count - constant,
+                       pdb_plural(count - constant));
+    if (count > request->shown)
+        pdb_strings_printf(&shown->notes,
+                           "The strongest %zu of %zu pairs, of which %zu have a constant or too "
+                           "few values; --top 0 shows all.",
+                           request->shown, count, constant);
+    if (request->points > 0)
+        tabulate_points(pairing, request->points, result);
+    free(p);
+    free(rows);
+    pdb_pairing_free(pairing);
+    return 0;
+}

@@ -1,0 +1,71 @@
+/* How unevenly each event is spread over the ranks. */
+#include "analysis/show.h"
+
+#include "analysis/costs.h"
+#include "analysis/effort.h"
+#include "core/memory.h"
+#include "mining/describe.h"
+
+#include <math.h>
+
+/* Events can be uneven in opposite ways, so the whole gains less than the sum of their savings. */
+static int note_the_whole(struct pdb_outline *outline, struct pdb_table *table,
+                          struct pdb_error *err)
+{
+    struct pdb_effort effort;
+    const int rc = pdb_read_effort(outline, &effort, err);
+    const char *unit = pdb_outline_metric(outline)->unit;
+
+    if (rc == 0) {
+        const struct pdb_spread useful =
+            pdb_spread_of(effort.useful, outline->master, outline->profile.location_count);
+        pdb_strings_printf(&table->notes,
+                           "Savings do not add up: events can be uneven in opposite ways. Outside "
+                           "MPI, the busiest rank has %.3g%s%s more than the mean.",
+                           useful.master_max - useful.master_mean, unit ? " " : "",
+                           unit ? unit : "");
+    }
+    pdb_effort_free(&effort);
+    return PDB_MIN(rc, 0);
+}
+
+int pdb_show_imbalance(struct pdb_outline *outline, size_t top, struct pdb_result *result,
+                       struct pdb_error *err)
+{
+    const char *unit = pdb_outline_metric(outline)->unit;
+    const struct pdb_column columns[] = {{"event", PDB_TEXT},
+                                         {"mean", PDB_REAL, PDB_BRIEF, unit},
+                                         {"max", PDB_REAL, PDB_BRIEF},
+                                         {"imbalance", PDB_FRACTION},
+                                         {"saving", PDB_REAL, PDB_BRIEF | PDB_BAR, unit},
+                                         {"origin", PDB_TEXT, PDB_NO_TEXT}};
+
+    if (outline->derived)
+        return pdb_fail_usage(err, "imbalance is of a stored metric, not a formula");
+    struct pdb_cost *costs = pdb_outline_need_locations(outline, err) < 0
+                                 ? NULL
+                                 : pdb_outline_event_costs(outline, true, err);
+    if (!costs)
+        return -1;
+    const uint32_t count = outline->profile.event_count;
+    struct pdb_table *table = pdb_result_table(result, "imbalance", columns, PDB_LENGTH(columns));
+    double *keys = pdb_alloc(count, sizeof *keys);
+    for (uint32_t i = 0; i < count; i++)
+        if (pdb_role_of(&outline->profile.events[i]) == PDB_USEFUL)
+            keys[i] = fmin(costs[i].exclusive.master_mean - costs[i].exclusive.master_max, 0);
+    uint32_t *order = pdb_order_of(keys, count);
+    pdb_table_title(table, "Imbalance over the ranks, and what balancing each event would save");
+    for (size_t i = 0; i < PDB_MIN(count, top) && keys[order[i]] < 0; i++) {
+        const struct pdb_spread *spread = &costs[order[i]].exclusive;
+        pdb_put_text(table, outline->profile.events[order[i]].name);
+        pdb_put_number(table, spread->master_mean);
+        pdb_put_number(table, spread->master_max);
+        pdb_put_number(table, 1 - spread->master_mean / spread->master_max);
+        pdb_put_number(table, -keys[order[i]]);
+        pdb_put_text(table, pdb_origin_names[outline->run->origin]);
+    }
+    free(order);
+    free(keys);
+    free(costs);
+    return note_the_whole(outline, table, err);
+}

@@ -1,0 +1,112 @@
+#include "analysis/diff.h"
+#include "cli/scope_options.h"
+#include "core/memory.h"
+
+#include <math.h>
+
+static const char *filters[2], *by;
+static double percent = NAN;
+static int64_t top = 12;
+static bool mixed;
+
+static const struct pdb_option options[] = {
+    {"base", "CONDITION", "the runs to compare with, as in --where", .text = &filters[0]},
+    {"new", "CONDITION", "the runs to compare", .text = &filters[1]},
+    {"mixed", NULL, "accept a side whose runs differ in size or parameters", .flag = &mixed},
+    {"fail-over", "PERCENT", "exit with 3 if the total has grown by more, and beyond the noise",
+     .real = &percent},
+    {"by", "WHAT", "show each event (default), group or callpath", .text = &by},
+    {"top", "N", "how many of those the text shows; 0 is all (default: 12)", .count = &top},
+    {0},
+};
+
+static const struct pdb_command command = {
+    .name = "pdb-diff",
+    .summary = "show what has changed between two runs, or two sets of runs",
+    .usage = "[OPTION]... BASE NEW\n--base CONDITION --new CONDITION [OPTION]...",
+    .options = options,
+    .family_options = {pdb_scope_options},
+    .examples =
+        "pdb-diff jaguar-8192 jugene-8192 --by callpath\n"
+        "pdb-diff --app heat --where ranks=64 --base version=1.4 --new version=1.5 --fail-over 5",
+};
+
+static int select_side(struct pdb_call *call, int side, struct pdb_runs *runs,
+                       struct pdb_error *err)
+{
+    const char *name = side == 0 ? "--base" : "--new";
+    struct pdb_strings *where = &call->selection.where;
+    size_t kept = 0;
+
+    pdb_strings_add(where, filters[side]);
+    const int rc = pdb_select_runs(call->db, &call->selection,
+                                   &(struct pdb_listing){.with_metadata = true}, runs, err);
+    free(where->items[--where->count]);
+    if (rc < 0)
+        return pdb_fail_within(err, "%s", name);
+    for (size_t i = 0; i < runs->count; i++) {
+        if (runs->items[i].status == PDB_OK && runs->items[i].origin != PDB_DERIVED)
+            runs->items[kept++] = runs->items[i];
+        else
+            pdb_run_free(&runs->items[i]);
+    }
+    if (kept < runs->count)
+        pdb_warn(&call->result, "%s: left out %zu of %zu runs, which are not ok or are derived",
+                 name, runs->count - kept, runs->count);
+    runs->count = kept;
+    if (kept == 0)
+        return pdb_fail(err, "none of the runs of %s can be used", name);
+    return mixed ? 0 : pdb_require_repetitions(runs, name, err);
+}
+
+static int name_side(struct pdb_call *call, int side, struct pdb_runs *runs, struct pdb_error *err)
+{
+    struct pdb_run *run = PDB_APPEND(runs->items, runs->count);
+
+    if (pdb_select_run(call->db, &call->selection, call->arguments.items[side], run, err) < 0)
+        return -1;
+    if (run->status != PDB_OK && !isnan(percent))
+        return pdb_fail(err, "run %d is %s, so its time cannot pass or fail a gate", run->id,
+                        pdb_status_names[run->status]);
+    if (run->status != PDB_OK)
+        pdb_warn(&call->result, "run %d is %s", run->id, pdb_status_names[run->status]);
+    return 0;
+}
+
+static int refuse_shared_runs(const struct pdb_runs sides[2], struct pdb_error *err)
+{
+    for (size_t i = 0; i < sides[0].count; i++)
+        for (size_t k = 0; k < sides[1].count; k++)
+            if (sides[0].items[i].id == sides[1].items[k].id)
+                return pdb_fail(err, "run %d meets both --base and --new", sides[0].items[i].id);
+    return 0;
+}
+
+static int diff(struct pdb_call *call, struct pdb_error *err)
+{
+    struct pdb_diff_request request = {
+        .scope = pdb_chosen_scope(call), .shown = pdb_at_most(top), .fail_over = percent / 100};
+    const size_t named = filters[0] || filters[1] ? 0 : 2;
+
+    if (!filters[0] != !filters[1] || percent < 0)
+        return pdb_fail_usage(err, percent < 0 ? "--fail-over is a percentage of 0 or more"
+                                               : "--base and --new go together");
+    if (pdb_expect_arguments(call, named, named, "a run to compare", err) < 0 ||
+        pdb_parse_grain(by, &request.grain, err) < 0)
+        return -1;
+    int rc = pdb_connect(call, PDB_READ, err);
+    for (int side = 0; side < 2 && rc == 0; side++)
+        rc = (named ? name_side : select_side)(call, side, &request.sides[side], err);
+    if (rc == 0 && !named)
+        rc = refuse_shared_runs(request.sides, err);
+    if (rc == 0)
+        rc = pdb_diff(call->db, &request, &call->result, err);
+    pdb_runs_free(&request.sides[0]);
+    pdb_runs_free(&request.sides[1]);
+    return rc;
+}
+
+int main(int argc, char *argv[])
+{
+    return pdb_main(&command, PDB_SELECTS | PDB_MEASURES, diff, argc, argv);
+}
