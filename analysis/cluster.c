@@ -111,7 +111,7 @@ static double *against_median(const struct pdb_features *features, struct pdb_ef
     double *values = pdb_keep_covered(features, effort->useful);
     const double median = values ? pdb_median(values, features->location_count) : NAN;
 
-    if (!(median > 0))
+    if (!values || !(median > 0))
         return NULL;
     for (size_t i = 0; i < features->location_count; i++)
         values[i] /= median;

@@ -100,12 +100,11 @@ static uint32_t *rank_features(const struct view *view, size_t cluster)
     return order;
 }
 
-static void put_features(const struct view *view, size_t cluster, size_t most,
-                         struct pdb_table *table)
+static void put_features(const struct view *view, size_t cluster, struct pdb_table *table)
 {
     uint32_t *order = rank_features(view, cluster);
 
-    for (size_t i = 0; i < PDB_MIN(view->found->points.dimensions, most); i++) {
+    for (size_t i = 0; i < PDB_MIN(view->found->points.dimensions, FEATURES_KEPT); i++) {
         const double mean = view->clustering->groups[cluster].means[order[i]],
                      others = mean_of_others(view, cluster, order[i]);
         pdb_put_number(table, (double)cluster + 1);
@@ -118,7 +117,31 @@ static void put_features(const struct view *view, size_t cluster, size_t most,
     free(order);
 }
 
-static void tabulate_features(const struct view *view, enum pdb_audience audience)
+static void show_features(const struct view *view, const struct pdb_table *full)
+{
+    static const struct pdb_column columns[] = {{"cluster", PDB_INTEGER}, {"events", PDB_TEXT}};
+    struct pdb_table *table =
+        pdb_result_table(view->result, "features", columns, PDB_LENGTH(columns));
+    const size_t each = pdb_table_rows(full) / view->clustering->k;
+
+    table->audience = PDB_FOR_PEOPLE;
+    pdb_table_title(table, "What sets each apart: its mean%s%s, and the others'",
+                    view->unit ? " in " : "", view->unit ? view->unit : "");
+    for (size_t cluster = 0; cluster < view->clustering->k; cluster++) {
+        struct pdb_buffer text = {0};
+        for (size_t row = cluster * each; row < cluster * each + PDB_MIN(each, FEATURES_SHOWN);
+             row++) {
+            pdb_buffer_separate(&text, ", ");
+            pdb_buffer_printf(&text, "%s %.3g (%.3g)", pdb_table_text(full, row, "event"),
+                              pdb_table_number(full, row, "mean"),
+                              pdb_table_number(full, row, "others"));
+        }
+        pdb_put_number(table, (double)cluster + 1);
+        pdb_put_owned(table, pdb_buffer_take(&text));
+    }
+}
+
+static void tabulate_features(const struct view *view)
 {
     const struct pdb_column columns[] = {{"cluster", PDB_INTEGER},
                                          {"event", PDB_TEXT},
@@ -129,11 +152,11 @@ static void tabulate_features(const struct view *view, enum pdb_audience audienc
     struct pdb_table *table =
         pdb_result_table(view->result, "features", columns, PDB_LENGTH(columns));
 
-    table->audience = audience;
-    pdb_table_title(table, "What sets each apart");
+    table->audience = PDB_FOR_PROGRAMS;
     for (size_t cluster = 0; cluster < view->clustering->k; cluster++)
-        put_features(view, cluster, audience == PDB_FOR_PEOPLE ? FEATURES_SHOWN : FEATURES_KEPT,
-                     table);
+        put_features(view, cluster, table);
+    if (view->clustering->k > 1)
+        show_features(view, table);
 }
 
 static void put_cluster(const struct view *view, size_t cluster, struct pdb_table *full,
@@ -216,6 +239,9 @@ static void tabulate_clusters(const struct view *view, const struct pdb_cluster_
                            "Busy is the time outside MPI%s%s, against the median rank's.",
                            view->found->work ? " and work is " : "",
                            view->found->work ? view->found->work_metric : "");
+    if (k > 1 && view->found->points.count > (size_t)view->found->outline->run->ranks)
+        pdb_strings_add(&brief->notes,
+                        "These are clusters of threads; --masters makes them of ranks.");
     if (view->clustering->reached_limit)
         pdb_strings_add(&brief->notes, "There are finer groups within these.");
     free(run);
@@ -361,9 +387,7 @@ void pdb_tabulate_clusters(const struct pdb_rank_clusters *found,
                              found->clustering.groups[c].count / (double)found->points.count;
     measure_distances(&view);
     tabulate_clusters(&view, request);
-    tabulate_features(&view, PDB_FOR_PROGRAMS);
-    if (found->clustering.k > 1)
-        tabulate_features(&view, PDB_FOR_PEOPLE);
+    tabulate_features(&view);
     tabulate_outliers(&view);
     if (!request->without_members)
         tabulate_members(&view);

@@ -78,7 +78,7 @@ struct pdb_family *pdb_form_families(const struct pdb_study *study, const char *
     for (const struct pdb_curve *curve = study->curves; curve < study->curves + study->curve_count;
          curve++) {
         char *label = key ? label_without(curve, key) : NULL;
-        const bool joins = count_kin(study, label, key) >= PDB_FEWEST_MODEL_POINTS;
+        const bool joins = label && count_kin(study, label, key) >= PDB_FEWEST_MODEL_POINTS;
         const char *name = !joins   ? curve->series->label
                            : *label ? label
                                     : curve->series->members[0].run->app;

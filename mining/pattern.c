@@ -148,8 +148,11 @@ static char *find_stride(const struct pdb_profile *profile, const bool chosen[])
         char *start = pdb_format("rank mod %u = ", stride);
         for (uint32_t i = 0; i < profile->location_count; i++)
             class_of[i] = (uint32_t)profile->locations[i].rank % stride;
-        text =
-            name_classes(sort_into(class_of, chosen, profile->location_count, stride), start, NULL);
+        struct classes classes = sort_into(class_of, chosen, profile->location_count, stride);
+        /* With many remainders, nearly any set would fit. */
+        if (classes.matching > MOST_NAMED && classes.matching + 1 < classes.populated)
+            classes.fit = 0;
+        text = name_classes(classes, start, NULL);
         free(start);
     }
     free(class_of);

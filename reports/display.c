@@ -80,9 +80,11 @@ static char *cell_text(const struct pdb_column *column, const struct pdb_cell *c
     if (column->kind == PDB_RATIO)
         return pdb_format("%.2f", fabs(value) < 0.005 ? 0 : value);
     if (column->flags & PDB_BRIEF)
-        range = (struct range){.smallest = fmax(fabs(value), 0.1), .largest = fabs(value)};
+        range = (struct range){fmax(fabs(value), 0.1), fabs(value),
+                               range.whole && !pdb_same(column->unit, "s")};
     if (column->kind == PDB_REAL)
-        return real_text(value, range, decimals_for(range, column->unit));
+        return real_text(value, range,
+                         decimals_for(range, column->flags & PDB_BRIEF ? NULL : column->unit));
     return pdb_format("%.15g", value);
 }
 

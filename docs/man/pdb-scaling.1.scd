@@ -11,5 +11,8 @@ Only runs whose status is _ok_ are used.
 An event's _loss_ is its share of the lost efficiency: the losses add up to one
 minus the whole run's efficiency.
 
-The tables are _scaling_ and _summary_, and with their flags _events_, _groups_
-and _callpaths_.
+The tables are _scaling_ and _summary_, and with their flags _events_, _groups_,
+_callpaths_, _pop_ and _causes_.
+
+The column _serial_ is the Karp-Flatt fraction: the share of the baseline that
+would have to be serial to give this speedup. If it grows, overhead does.

@@ -201,3 +201,12 @@ def test_the_sample_program_gives_one_answer_on_any_ranks_with_any_solver(job):
 
 def test_the_stored_sample_profiles_load(pdb):
     assert column(pdb.load(ROOT / "sample-data/aquifer/profiles"), "status") == ["ok"] * 18
+
+
+def test_message_percentiles_and_pairs(job, build):
+    tables = job.pdb.tables(
+        "pdb-show", job.measure(3, build("traffic.c"))["run_id"], "--messages", "--pairs"
+    )
+    (sends,) = [row for row in tables["messages"] if row["event"] == "MPI_Send"]
+    assert [sends[key] for key in ("calls", "p10", "median", "p99")] == [9, 40, 440, 840]
+    assert tables["pairs"][2] == {"sender": 2, "receiver": 0, "messages": 11, "bytes": 1480}

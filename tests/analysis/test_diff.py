@@ -1,0 +1,62 @@
+from pytest import approx
+from scipy import stats
+from numpy import log
+
+from support.client import by, column
+from support.planted import timed
+
+SIDES = ("--base", "v=1", "--new", "v=2")
+
+
+def repeat(store, version, times):
+    store(*(timed({"main/solve": t}, 2, params={"v": version}) for t in times))
+
+
+def test_two_runs(pdb, store):
+    runs = store(
+        timed(
+            {"main/a/x": 4, "main/gone": 1},
+            2,
+            params={"pc": "ilu"},
+            metadata={"cc": "gcc", "os": "linux"},
+        ),
+        timed(
+            {"main/a/x": 4, "main/b/x": 3},
+            2,
+            params={"pc": "amg"},
+            metadata={"cc": "icx", "os": "linux"},
+        ),
+    )
+    tables = pdb.tables("pdb-diff", *runs)
+    assert [(row["event"], row["change"]) for row in tables["events"][:2]] == [
+        ("x", 3),
+        ("gone", -1),
+    ]
+    assert tables["callpaths"][0]["callpath"] == "main => b => x"
+    assert column(tables["differences"], "key") == ["pc", "cc"]
+    pdb.run("pdb-diff", *runs, "--fail-over", 39, status=3)
+    pdb.run("pdb-diff", *runs, "--fail-over", 41)
+    assert pdb.run("pdb-diff", *runs, "--format", "csv").stdout.splitlines()[1].startswith("x,")
+
+
+def test_a_clear_regression_trips_the_gate(pdb, store):
+    base, new = [10, 10.2, 9.9, 10.1], [11, 11.3, 10.9]
+    repeat(store, 1, base)
+    repeat(store, 2, new)
+    solve = by(pdb.tables("pdb-diff", *SIDES, "--fail-over", 5, status=3)["summary"], "event")[
+        "total"
+    ]
+    assert solve["p"] == approx(stats.ttest_ind(log(base), log(new), equal_var=False).pvalue)
+
+
+def test_noise_does_not(pdb, store):
+    repeat(store, 1, [10, 13, 8])
+    repeat(store, 2, [12, 9, 14])
+    assert "within the noise" in pdb.run("pdb-diff", *SIDES, "--fail-over", 5).stderr
+
+
+def test_other_sizes_are_no_repetitions(pdb, store):
+    repeat(store, 1, [10])
+    repeat(store, 2, [10])
+    store(timed({"main": 5}, 4, params={"v": 2}))
+    assert "differ in ranks" in pdb.error("pdb-diff", *SIDES)

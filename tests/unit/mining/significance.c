@@ -1,0 +1,44 @@
+#include "mining/significance.h"
+
+#include "core/random.h"
+#include "tests/unit/unit.h"
+
+TEST(holm_matches_a_worked_example)
+{
+    double p[] = {0.04, NAN, 0.01, 0.03};
+
+    pdb_holm(p, 4);
+    assert_near(p[2], 0.03, 1e-15);
+    assert_near(p[3], 0.06, 1e-15);
+    assert_near(p[0], 0.06, 1e-15);
+    assert_true(isnan(p[1]));
+}
+
+TEST(pure_noise_rarely_looks_like_a_regression)
+{
+    enum { TRIALS = 4000 };
+    struct pdb_random random = {12};
+    double times[12];
+
+    for (size_t base = 2; base <= 6; base += 2) {
+        for (size_t new = 1; new <= 5; new += 2) {
+            int alarms = 0;
+            for (int trial = 0; trial < TRIALS; trial++) {
+                for (size_t i = 0; i < base + new; i++)
+                    times[i] = exp(0.2 * pdb_random_normal(&random));
+                const struct pdb_difference found =
+                    pdb_compare_logs((struct pdb_sample_of_runs){times, base},
+                                     (struct pdb_sample_of_runs){times + base, new});
+                alarms += found.mean > 0 && found.p <= 0.05;
+            }
+            assert_true(alarms < 0.05 * TRIALS);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(holm_matches_a_worked_example),
+                                       cmocka_unit_test(pure_noise_rarely_looks_like_a_regression)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
