@@ -25,12 +25,12 @@ all: tools collect
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
 	-Wno-missing-field-initializers
-TOOL_PACKAGES := libpq gsl expat zlib libxxhash
+TOOL_PACKAGES := libpq gsl expat zlib libxxhash jansson
 PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES) 2>/dev/null))
 PG_BINDIR := $(or $(shell pg_config --bindir 2>/dev/null),/usr/bin)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -DPDB_PG_BINDIR='"$(PG_BINDIR)"' $(PACKAGE_FLAGS) $(CPPFLAGS)
 BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null)
-TOOL_LIBS = -Wl,--as-needed $(BLAS_LIBS) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm -pthread
+TOOL_LIBS = -Wl,--as-needed $(BLAS_LIBS) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lsvm -lm -pthread
 
 ifdef SANITIZE
 override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

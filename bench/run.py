@@ -5,9 +5,10 @@ from pathlib import Path
 
 import collector
 import load
+import recommend
 from harness import Bench
 
-BENCHMARKS = {"load": load.measure, "collector": collector.measure}
+BENCHMARKS = {"load": load.measure, "collector": collector.measure, "recommend": recommend.measure}
 
 
 def main() -> None:

@@ -95,7 +95,9 @@ int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act
     pdb_messages_begin(command->name);
     list_shared(&call, shared, options);
     if (pdb_parse_options(command, options, argc, argv, &call.arguments, &err) == 0)
-        call.writer = pdb_find_writer(call.format ? call.format : "text", &err);
+        call.writer = command->own_writer && pdb_same(call.format, command->own_writer->name)
+                          ? command->own_writer
+                          : pdb_find_writer(call.format ? call.format : "text", &err);
     call.for_people = call.writer && call.writer->for_people;
     int rc = call.writer ? act(&call, &err) : -1;
     pdb_db_close(call.db);

@@ -21,6 +21,8 @@ struct pdb_option {
 
 enum { PDB_FAMILIES = 3 };
 
+struct pdb_writer;
+
 struct pdb_command {
     const char *name;
     const char *summary;
@@ -29,6 +31,7 @@ struct pdb_command {
     const struct pdb_option *family_options[PDB_FAMILIES]; /* those that it shares with its like */
     const char *examples;                                  /* a line each */
     void (*more_help)(struct pdb_buffer *);                /* may be NULL */
+    const struct pdb_writer *own_writer;                   /* a format that no other command has */
     bool wraps_a_program;                                  /* options end at the first argument */
 };
 

@@ -21,7 +21,7 @@ struct pdb_session pdb_session;
 
 /* A program may link one of our libraries while pdb-run preloads the other. The first wins this
  * symbol, as it does the API. */
-PDB_EXPORT const struct pdb_session *perfdb_first_collector = &pdb_session;
+PDB_EXPORT __attribute__((weak)) const struct pdb_session *perfdb_first_collector = &pdb_session;
 /* Defined in the library that wraps MPI, which measures without being asked. */
 extern const bool pdb_wraps_mpi __attribute__((weak, visibility("hidden")));
 

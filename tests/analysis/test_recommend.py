@@ -1,0 +1,226 @@
+"""pdb-recommend on planted tuning problems and on the corpus."""
+
+import csv
+import math
+import random
+import subprocess
+
+import pytest
+
+from support.client import ROOT, by, column
+
+SIZES = [100, 200, 400, 800, 1600, 3200, 6400, 12800]
+OMP = "OMP_NUM_THREADS,OMP_PROC_BIND,OMP_PLACES,OMP_SCHEDULE"
+
+
+def true_time(size, solver, ranks):
+    """The direct solver wins up to size 1000, and communication bounds the useful ranks."""
+    work = size * size / 1000 if solver == "direct" else size
+    return work / ranks + 0.5 * ranks
+
+
+def write(path, rows):
+    with open(path, "w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def planted(noise=0.02, seed=1, sizes=SIZES):
+    chance = random.Random(seed)
+    return [
+        {
+            "size": size,
+            "solver": solver,
+            "ranks": ranks,
+            "nodes": max(ranks // 8, 1),
+            "time": true_time(size, solver, ranks) * math.exp(chance.gauss(0, noise)),
+        }
+        for size in sizes
+        for solver in ("direct", "multigrid")
+        for ranks in (2, 8, 32, 128)
+        for _ in range(2)
+    ]
+
+
+class Asker:
+    def __init__(self, pdb):
+        self.pdb = pdb
+
+    def tables(self, line):
+        return self.pdb.tables("pdb-recommend", *line.split())
+
+    def ranking(self, line):
+        return self.tables(line + " --top 0")["recommendations"]
+
+    def run(self, line, status=0):
+        return self.pdb.run("pdb-recommend", *line.split(), status=status)
+
+
+@pytest.fixture
+def ask(pdb, tmp_path):
+    def load(rows, *flags):
+        pdb.run("pdb-load", "--app", "app", *flags, write(tmp_path / "runs.csv", rows))
+        return Asker(pdb)
+
+    return load
+
+
+def choice(row):
+    return row["solver"], row["ranks"]
+
+
+def test_a_measured_case_is_ranked_by_its_measurements(ask):
+    tables = ask(planted(noise=0)).tables("--choose solver,ranks --given size=400")
+    best, second = tables["recommendations"][:2]
+    assert (choice(best), best["basis"], best["runs"]) == (("direct", 32), "measured", 2)
+    assert best["time"] == pytest.approx(160 / 32 + 16)
+    assert best["core_hours"] == pytest.approx(21 * 32 / 3600)
+    assert (choice(second), second["verdict"]) == (("direct", 8), "worse")
+    assert tables["summary"][0]["margin"] == pytest.approx(24 / 21 - 1)
+    assert tables["summary"][0]["clear_winner"] is True
+
+
+@pytest.mark.parametrize("method", ["forest", "bayes", "svm", "mlp"])
+def test_a_new_case_gets_a_choice_near_the_best(ask, method):
+    asker = ask(planted(sizes=[round(100 * 1.3**i) for i in range(20)]))
+    for size in (150, 5000):
+        best = asker.ranking(f"--choose solver,ranks --given size={size} --method {method}")[0]
+        least = min(true_time(size, s, r) for s in ("direct", "multigrid") for r in (2, 8, 32, 128))
+        assert best["basis"] == "predicted"
+        assert true_time(size, *choice(best)) <= 1.02 * least
+
+
+def test_intervals_hold_most_true_times(ask):
+    asker, held = ask(planted()), []
+    for size in (140, 300, 550, 1100, 2300, 4500, 9000):
+        for row in asker.ranking(f"--choose solver,ranks --given size={size}"):
+            held.append(row["time_low"] <= true_time(size, *choice(row)) <= row["time_high"])
+    assert sum(held) >= 0.85 * len(held)
+
+
+def test_objectives_and_limits(ask):
+    asker = ask([{**row, "joules": row["time"] * row["ranks"] ** 0.5} for row in planted(noise=0)])
+    line = "--choose solver,ranks --given size=3200 --ignore joules "
+    # Multigrid takes 1601, 404, 116 and 89 s on 2, 8, 32 and 128 ranks.
+    for flags, ranks in [
+        ("", 128),
+        ("--minimize core-hours", 2),
+        ("--minimize core-hours --deadline 200", 32),
+        ("--min-efficiency 0.8", 32),
+        ("--max-nodes 2", 8),
+        ("--minimize joules", 32),
+    ]:
+        assert choice(asker.ranking(line + flags)[0]) == ("multigrid", ranks), flags
+    assert "fastest takes 89 s" in asker.run(line + "--deadline 10", status=1).stderr
+
+
+def test_failures_steer_the_choice_away(ask):
+    rows = [
+        {**row, "time": 0.1, "exit": 1} if choice(row) == ("multigrid", 128) else {**row, "exit": 0}
+        for row in planted()
+    ]
+    asker = ask(rows, "--failed-if", "exit!=0")
+    measured = asker.ranking("--choose solver,ranks --given size=6400")
+    assert choice(measured[0]) == ("multigrid", 32)
+    assert (measured[-1]["verdict"], measured[-1]["failures"]) == ("failed", 2)
+    assert choice(asker.ranking("--choose solver,ranks --given size=9000")[0]) == ("multigrid", 32)
+
+
+def test_noise_makes_no_winner(ask):
+    chance = random.Random(3)
+    rows = [
+        {"case": case, "flag": flag, "time": 10 * math.exp(chance.gauss(0, 0.05))}
+        for case in range(20)
+        for flag in "abc"
+        for _ in range(3)
+    ]
+    asker = ask(rows)
+    summaries = [asker.tables(f"--choose flag --given case={c}")["summary"][0] for c in range(20)]
+    assert sum(column(summaries, "clear_winner")) <= 1
+    assert summaries[0]["noise"] == pytest.approx(0.05, rel=0.2)
+
+
+def test_a_case_left_out_teaches_nothing(ask):
+    """Each case has a winner of its own, which no method can know."""
+    rows = [
+        {"case": case, "flag": chr(97 + flag), "time": 1 if flag == case else 2}
+        for case in range(8)
+        for flag in range(8)
+    ]
+    for row in ask(rows).tables("--choose flag --evaluate")["evaluation"]:
+        assert (row["regret"], row["accuracy"]) == (pytest.approx(1), 0)
+
+
+def test_the_forest_beats_a_fixed_choice_and_knows_what_matters(ask):
+    rows = [{**row, "colour": colour} for row in planted() for colour in ("red", "blue")]
+    tables = ask(rows).tables("--choose solver,ranks,colour --given size=300 --evaluate")
+    regrets = by(tables["evaluation"], "method")
+    assert regrets["forest"]["regret"] < regrets["fixed"]["regret"] / 2
+    assert tables["importance"][-1]["parameter"] == "colour"
+
+
+def test_warnings_and_refusals(ask):
+    asker = ask(planted())
+    line = "--choose solver,ranks "
+    assert "outside the data" in asker.run(line + "--given size=99999").stderr
+    assert asker.run(line + "--given size=300").stderr == ""
+    assert "on average over 8 cases" in asker.run(line).stderr
+    assert '"solver"' in asker.run("--choose solvr", status=1).stderr
+    assert "is a number" in asker.run(line + "--given size=big", status=2).stderr
+    assert "too little" in asker.run(line + "--where size<=200 --given size=150", status=1).stderr
+    assert "too little" in asker.run("--choose solver --where solver=direct", status=1).stderr
+
+
+def test_exploring_names_the_promising_gap(ask):
+    rows = [row for row in planted() if (row["size"], row["ranks"]) != (6400, 128)]
+    first = ask(rows).tables("--choose solver,ranks --given size=6400 --explore 3")["explore"][0]
+    assert (choice(first), first["reason"]) == (("multigrid", 128), "not yet run")
+
+
+def test_the_grid_fills_its_gaps(ask):
+    rows = [row for row in planted(noise=0) if (row["size"], row["ranks"]) != (200, 8)]
+    cells = ask(rows).tables("--choose solver --grid size,ranks --ignore nodes")["grid"]
+    assert len(cells) == 32
+    for cell in cells:
+        assert cell["solver"] == ("direct" if cell["size"] < 1000 else "multigrid")
+        assert (cell["basis"] == "predicted") == ((cell["size"], cell["ranks"]) == (200, 8))
+
+
+def test_a_job_script_gets_text_as_text(ask, tmp_path):
+    odd = "it's $(touch x) `touch x`; a"
+    rows = [{"pc type": odd, "PATH": "a", "time": 1}, {"pc type": "b", "PATH": "b", "time": 2}]
+    script = ask(rows).pdb.run("pdb-recommend", "--choose", "pc type,PATH", "--format", "env")
+    echo = script.stdout + 'printf "%s|%s" "$pc_type" "$PDB_PATH"'
+    assert subprocess.check_output(["sh", "-c", echo], cwd=tmp_path, text=True) == odd + "|a"
+    assert not (tmp_path / "x").exists()
+
+
+def test_the_sample_program_is_fastest_with_sor(pdb):
+    pdb.load(ROOT / "sample-data/aquifer/profiles")
+    assert Asker(pdb).ranking("--choose solver --given ranks=2")[0]["solver"] == "sor"
+
+
+def test_gamess_methods_are_learnt(pdb, corpus):
+    pdb.run("pdb-load", corpus / "tuning/gamess/best-method.csv")
+    methods = by(Asker(pdb).tables("--label method --evaluate")["evaluation"], "method")
+    for name in ("bayes", "svm", "mlp"):
+        assert methods[name]["accuracy"] * 84 >= 81 - 1e-9
+
+
+def test_only_lulesh_needs_its_power(pdb, corpus):
+    pdb.load("--pattern", "{cap}_wrapped_{app}", corpus / "tau/powercap")
+    ranking = Asker(pdb).ranking("--app lu8 --choose cap")
+    assert int(ranking[0]["cap"].removeprefix("cap")) >= 95
+    assert by(ranking, "cap")["cap70"]["verdict"] == "worse"
+    for app in ("am8", "co8"):
+        assert Asker(pdb).tables(f"--app {app} --choose cap")["summary"][0]["clear_winner"] is False
+
+
+def test_openmp_settings_are_chosen_with_little_regret(pdb, corpus):
+    table = corpus / "tuning/openmp-ruby/ruby-fullExploreDataset.csv"
+    pdb.run("pdb-load", "--time-column", "xtime", table)
+    methods = by(Asker(pdb).tables(f"--choose {OMP} --evaluate")["evaluation"], "method")
+    assert methods["fixed"]["regret"] == pytest.approx(0.247, abs=0.001)
+    assert methods["forest"]["regret"] <= 0.06
