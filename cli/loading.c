@@ -21,28 +21,39 @@ struct load {
     bool store_failed;
 };
 
-static int gather_settings(struct load *load, struct pdb_error *err)
+int pdb_gather_settings(const struct pdb_load_plan *plan, const struct pdb_source *source,
+                        struct pdb_pairs *settings, struct pdb_error *err)
 {
-    const struct pdb_load_plan *plan = load->plan;
-    char *location = pdb_source_location(load->source);
-    const bool matches =
-        !plan->pattern.compiled ||
-        pdb_pattern_match(&plan->pattern, location, load->source->is_folder, &load->settings);
+    char *location = pdb_source_location(source);
+    const bool matches = !plan->pattern.compiled ||
+                         pdb_pattern_match(&plan->pattern, location, source->is_folder, settings);
 
     free(location);
-    pdb_pairs_merge(&load->settings, &plan->settings);
-    return matches ? 0 : pdb_fail(err, "%s: its path does not match --pattern", load->source->path);
+    pdb_pairs_merge(settings, &plan->settings);
+    return matches ? 0 : pdb_fail(err, "%s: its path does not match --pattern", source->path);
+}
+
+int pdb_apply_settings(const struct pdb_load_plan *plan, const struct pdb_pairs *settings,
+                       struct pdb_run *run, struct pdb_error *err)
+{
+    int rc = 0;
+
+    for (size_t i = 0; i < plan->promotions.count && rc == 0; i++)
+        rc = pdb_run_promote(run, plan->promotions.items[i], err);
+    for (size_t i = 0; i < settings->count && rc == 0; i++)
+        rc = pdb_run_set(run, settings->items[i].key, settings->items[i].value, err);
+    return rc;
 }
 
 static int apply_settings(const struct load *load, struct pdb_run *run, struct pdb_error *err)
 {
-    const struct pdb_strings *promotions = &load->plan->promotions;
-    int rc = 0;
+    const int rc = pdb_apply_settings(load->plan, &load->settings, run, err);
+    return rc < 0 ? pdb_fail_within(err, "%s", load->source->path) : 0;
+}
 
-    for (size_t i = 0; i < promotions->count && rc == 0; i++)
-        rc = pdb_run_promote(run, promotions->items[i], err);
-    for (size_t i = 0; i < load->settings.count && rc == 0; i++)
-        rc = pdb_run_set(run, load->settings.items[i].key, load->settings.items[i].value, err);
+static int judge(const struct load *load, struct pdb_run *run, struct pdb_error *err)
+{
+    const int rc = pdb_failed_if_apply(&load->plan->failed_if, run, 1, NULL, err);
     return rc < 0 ? pdb_fail_within(err, "%s", load->source->path) : 0;
 }
 
@@ -101,6 +112,8 @@ static int read_and_save(struct load *load, struct pdb_profile *profile, struct 
         return -1;
     pdb_summary_finish(load->summary, profile);
     profile->run.wall_time = pdb_summary_wall_time(load->summary, profile);
+    if (judge(load, &profile->run, err) < 0)
+        return -1;
     if (!load->saver)
         return 0;
     profile->run.loaded_at = (int64_t)time(NULL) * 1000000;
@@ -161,7 +174,10 @@ static int offer_relabelling(const struct load *load, const struct pdb_run *stor
     struct pdb_run wanted = {.status = stored->status, .origin = stored->origin};
 
     pdb_pairs_merge(&wanted.metadata, &stored->metadata);
-    const int rc = apply_settings(load, &wanted, err);
+    struct pdb_run judged = *stored; /* shares its strings: only the status changes */
+    const int rc = apply_settings(load, &wanted, err) < 0 ? -1 : judge(load, &judged, err);
+    if (judged.status != stored->status)
+        wanted.status = judged.status;
     pdb_run_settings(stored, &has);
     pdb_run_settings(&wanted, &wants);
     for (size_t i = 0; i < wants.count; i++) {
@@ -209,7 +225,9 @@ int pdb_load_source(struct pdb_db *db, const struct pdb_load_plan *plan,
 
     *loaded = (struct pdb_loaded){0};
     pdb_show_progress(plan->done, plan->total, source->path);
-    const int rc = gather_settings(&load, err) < 0 ? -1 : load_unless_known(&load, loaded, err);
+    const int rc = pdb_gather_settings(plan, source, &load.settings, err) < 0
+                       ? -1
+                       : load_unless_known(&load, loaded, err);
     if (rc < 0)
         err->usage = false;
     pdb_pairs_free(&load.settings);

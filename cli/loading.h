@@ -2,13 +2,17 @@
 #ifndef PDB_CLI_LOADING_H
 #define PDB_CLI_LOADING_H
 
+#include "loader/failed_if.h"
 #include "loader/labels.h"
+#include "loader/run_table.h"
 #include "store/db.h"
 
 struct pdb_load_plan {
     struct pdb_pairs settings; /* from flags; they win over all else */
     struct pdb_pattern pattern;
     struct pdb_strings promotions; /* metadata keys that become parameters */
+    struct pdb_failed_if failed_if;
+    struct pdb_table_options table;
     bool dry_run;
     double done, total; /* for the progress bar, in runs */
 };
@@ -17,6 +21,13 @@ struct pdb_loaded {
     struct pdb_run run;
     bool is_new;
 };
+
+/* What the pattern and then the flags say of a source. */
+int pdb_gather_settings(const struct pdb_load_plan *plan, const struct pdb_source *source,
+                        struct pdb_pairs *settings, struct pdb_error *err);
+/* Gives a run those, and the parameters that the plan takes from its metadata. */
+int pdb_apply_settings(const struct pdb_load_plan *plan, const struct pdb_pairs *settings,
+                       struct pdb_run *run, struct pdb_error *err);
 
 /* Says its warnings itself. The caller frees loaded->run. */
 int pdb_load_source(struct pdb_db *db, const struct pdb_load_plan *plan,

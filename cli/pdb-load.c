@@ -1,6 +1,6 @@
 #include "analysis/run_table.h"
 #include "cli/command.h"
-#include "cli/loading.h"
+#include "cli/loading_table.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "loader/discover.h"
@@ -9,8 +9,8 @@
 static const char *const label_keys[] = {"app",     "experiment", "machine", "name",  "ranks",
                                          "threads", "nodes",      "date",    "status"};
 static const char *labels[PDB_LENGTH(label_keys)];
-static const char *pattern;
-static struct pdb_strings params;
+static const char *pattern, *decimal;
+static struct pdb_strings params, failed_if;
 static struct pdb_load_plan plan;
 
 static const struct pdb_option options[] = {
@@ -31,6 +31,13 @@ static const struct pdb_option options[] = {
      .text = &pattern},
     {"param-from", "[NAME=]KEY", "make a parameter of a metadata key; may be repeated",
      .list = &plan.promotions},
+    {"failed-if", "CONDITION",
+     "store the runs that meet it as failed, such as 'time>=3600'; may be repeated",
+     .list = &failed_if},
+    {"time-column", "NAME", "the column of a table that holds the wall time (default: time)",
+     .text = &plan.table.time_column},
+    {"decimal", "MARK", "point or comma: how a table writes decimals, where it does not show",
+     .text = &decimal},
     {"dry-run", NULL, "read everything and show what would be stored", .flag = &plan.dry_run},
     {0},
 };
@@ -40,17 +47,19 @@ static void list_formats(struct pdb_buffer *out)
     pdb_buffer_puts(out, "\nFormats:\n");
     for (size_t i = 0; i < pdb_format_count; i++)
         pdb_help_entry(out, pdb_formats[i]->name, pdb_formats[i]->description);
+    pdb_help_entry(out, PDB_TABLE_FORMAT, "CSV, TSV or JSON Lines with a run in each row");
 }
 
 static const struct pdb_command command = {
     .name = "pdb-load",
-    .summary = "store the profiles in files and folders",
+    .summary = "store profiles and tables of runs",
     .usage = "[OPTION]... PATH...",
     .options = options,
     .more_help = list_formats,
     .examples = "pdb-load results/\n"
                 "pdb-load --app pflotran --machine jaguar --param solver=bcgs job-4711.log\n"
-                "pdb-load --pattern 'np{ranks}-{solver}' --dry-run runs/",
+                "pdb-load --pattern 'np{ranks}-{solver}' --dry-run runs/\n"
+                "pdb-load --app lulesh --time-column elapsed --failed-if 'exit!=0' runs.csv",
 };
 
 static int make_plan(struct pdb_error *err)
@@ -66,6 +75,13 @@ static int make_plan(struct pdb_error *err)
     for (size_t i = 0; i < plan.settings.count && rc == 0; i++)
         rc = pdb_run_set(&trial, plan.settings.items[i].key, plan.settings.items[i].value, err);
     pdb_run_free(&trial);
+    for (size_t i = 0; i < failed_if.count && rc == 0; i++)
+        rc = pdb_failed_if_add(&plan.failed_if, failed_if.items[i], err);
+    plan.table.decimal = pdb_same(decimal, "point")   ? PDB_POINT
+                         : pdb_same(decimal, "comma") ? PDB_COMMA
+                                                      : PDB_NO_MARK;
+    if (rc == 0 && decimal && !plan.table.decimal)
+        return pdb_fail_usage(err, "--decimal is point or comma, not \"%s\"", decimal);
     return rc;
 }
 
@@ -82,6 +98,12 @@ static void say_what_was_passed_over(struct pdb_call *call, const struct pdb_dis
     else if (skipped > 1)
         pdb_say("note", "passed over %zu files that are not profiles, such as %s", skipped,
                 found->skipped.items[0]);
+    if (found->tables.count == 1)
+        pdb_say("note", "passed over %s: a table loads only when it is named",
+                found->tables.items[0]);
+    else if (found->tables.count > 1)
+        pdb_say("note", "passed over %zu tables, such as %s: a table loads only when it is named",
+                found->tables.count, found->tables.items[0]);
     if (found->barren.count > 0)
         pdb_say("hint", "pdb-load --help lists the formats.");
     call->partly_failed = found->problem_count + found->barren.count > 0;
@@ -101,40 +123,83 @@ static void summarise(struct pdb_table *table, size_t fresh, size_t known, size_
     pdb_buffer_free(&text);
 }
 
+struct tally {
+    struct pdb_runs runs; /* those to list */
+    struct pdb_strings outcomes, summaries;
+    size_t fresh, known, failed;
+};
+
+/* Takes over a run that is to be listed. */
+static void count_run(struct tally *tally, struct pdb_run *run, bool is_new, bool listed)
+{
+    tally->fresh += is_new;
+    tally->known += !is_new;
+    if (!listed)
+        return;
+    *PDB_APPEND(tally->runs.items, tally->runs.count) = *run;
+    *run = (struct pdb_run){0};
+    pdb_strings_add(&tally->outcomes, !is_new ? "already stored" : plan.dry_run ? "new" : "stored");
+}
+
 /* People who load a growing folder again and again want to see only what is new. */
+static int load_profile(const struct pdb_call *call, const struct pdb_source *source,
+                        struct tally *tally, struct pdb_error *err)
+{
+    struct pdb_loaded loaded;
+    const int rc = pdb_load_source(call->db, &plan, source, &loaded, err);
+
+    if (rc == 0)
+        count_run(tally, &loaded.run, loaded.is_new,
+                  loaded.is_new || !call->for_people || plan.total == 1);
+    pdb_run_free(&loaded.run);
+    return rc;
+}
+
+static int load_table(const struct pdb_call *call, const struct pdb_source *source,
+                      struct tally *tally, struct pdb_error *err)
+{
+    enum { SHOWN_TO_PEOPLE = 10 };
+    struct pdb_loaded_table loaded;
+    const int rc = pdb_load_table(call->db, &plan, source, &loaded, err);
+    size_t fresh = 0;
+
+    for (size_t i = 0; i < loaded.runs.count; i++)
+        count_run(tally, &loaded.runs.items[i], !loaded.known[i],
+                  !call->for_people || (!loaded.known[i] && ++fresh <= SHOWN_TO_PEOPLE));
+    if (fresh > SHOWN_TO_PEOPLE)
+        pdb_strings_printf(&tally->summaries, "%s The first %d new ones are shown.", loaded.summary,
+                           SHOWN_TO_PEOPLE);
+    else if (rc == 0)
+        pdb_strings_add(&tally->summaries, loaded.summary);
+    pdb_loaded_table_free(&loaded);
+    return rc;
+}
+
 static void load_all(struct pdb_call *call, const struct pdb_discovery *found)
 {
-    const bool list_known = !call->for_people || found->source_count == 1;
-    struct pdb_strings outcomes = {0};
-    struct pdb_runs runs = {0};
-    size_t fresh = 0, known = 0;
+    struct tally tally = {.failed = found->problem_count + found->source_count};
 
     plan.total = (double)found->source_count;
     for (size_t i = 0; i < found->source_count && pdb_db_is_alive(call->db); i++) {
-        struct pdb_loaded loaded;
+        const struct pdb_source *source = &found->sources[i];
         struct pdb_error err;
         plan.done = (double)i;
-        const bool failed = pdb_load_source(call->db, &plan, &found->sources[i], &loaded, &err) < 0;
+        const bool failed =
+            (source->format ? load_profile : load_table)(call, source, &tally, &err) < 0;
         if (failed)
             pdb_say_error(&err);
         call->partly_failed |= failed;
-        fresh += !failed && loaded.is_new;
-        known += !failed && !loaded.is_new;
-        if (failed || (!loaded.is_new && !list_known)) {
-            pdb_run_free(&loaded.run);
-            continue;
-        }
-        *PDB_APPEND(runs.items, runs.count) = loaded.run;
-        pdb_strings_add(&outcomes, !loaded.is_new ? "already stored"
-                                   : plan.dry_run ? "new"
-                                                  : "stored");
+        tally.failed -= !failed;
     }
-    if (fresh > 0 && !plan.dry_run)
+    if (tally.fresh > 0 && !plan.dry_run)
         pdb_store_refresh_plans(call->db);
-    summarise(pdb_tabulate_runs(&call->result, &runs, &outcomes), fresh, known,
-              found->problem_count + found->source_count - fresh - known);
-    pdb_strings_free(&outcomes);
-    pdb_runs_free(&runs);
+    struct pdb_table *table = pdb_tabulate_runs(&call->result, &tally.runs, &tally.outcomes);
+    for (size_t i = 0; i < tally.summaries.count; i++)
+        pdb_strings_add(&table->notes, tally.summaries.items[i]);
+    summarise(table, tally.fresh, tally.known, tally.failed);
+    pdb_strings_free(&tally.outcomes);
+    pdb_strings_free(&tally.summaries);
+    pdb_runs_free(&tally.runs);
 }
 
 static int load(struct pdb_call *call, struct pdb_error *err)

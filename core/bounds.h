@@ -1,4 +1,5 @@
-/* What one run may hold. A file past any of these is refused; docs/limits.md lists them. */
+/* What a run or a table may hold. A file past any of these is refused; docs/limits.md lists them.
+ */
 #ifndef PDB_CORE_BOUNDS_H
 #define PDB_CORE_BOUNDS_H
 
@@ -13,6 +14,10 @@ enum {
     PDB_MAX_TOPOLOGIES = 64,
     PDB_MAX_NAME_BYTES = 1 << 20,
     PDB_MAX_LINE_BYTES = 16 << 20,
+    PDB_MAX_TABLE_ROWS = 1000000,
+    PDB_MAX_TABLE_COLUMNS = 1000,
+    PDB_MAX_TABLE_CELLS = 20000000,
+    PDB_MAX_TABLE_BYTES = 256 << 20,
 };
 
 #endif

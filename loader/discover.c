@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "loader/scan.h"
+#include "loader/sheet.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -178,6 +179,9 @@ static void add_file(const struct walk *walk, const char *path, const struct sta
         }
     } else if (rc < 0 && (named || named_like_a_profile(path) || access(path, R_OK) < 0)) {
         add_problem(walk->found, path, err.message);
+    } else if (named && !named_like_a_profile(path) && pdb_is_sheet(path)) {
+        walk->found->finds++;
+        pdb_strings_add(&add_source(walk, NULL, path)->files, path);
     } else if (named || named_like_a_profile(path)) {
         pdb_error_hint(add_problem(walk->found, path,
                                    status->st_size == 0
@@ -185,12 +189,15 @@ static void add_file(const struct walk *walk, const char *path, const struct sta
                                        : "it is not in a format that PerfDB reads"),
                        "pdb-load --help lists the formats.");
     } else {
-        pdb_strings_add(&walk->found->skipped, path);
+        pdb_strings_add(pdb_named_like_a_sheet(path) ? &walk->found->tables : &walk->found->skipped,
+                        path);
     }
 }
 
 static void visit(const struct walk *walk, const char *path, uint32_t depth)
 {
+    /* A table that a folder's walk has passed over can still be named. */
+    const char *label = depth == 0 && pdb_named_like_a_sheet(path) ? "named" : "";
     struct pdb_strings names = {0};
     struct stat status;
     int32_t numbers[3];
@@ -201,7 +208,7 @@ static void visit(const struct walk *walk, const char *path, uint32_t depth)
     } else if (S_ISREG(status.st_mode) && pdb_parse_tau_file_name(pdb_base_name(path), numbers)) {
         walk->found->finds++;
         add_tau_folder(walk, path);
-    } else if (!first_visit(&walk->found->seen, &status, "")) {
+    } else if (!first_visit(&walk->found->seen, &status, label)) {
         walk->found->finds++; /* it has been judged already */
     } else if (S_ISREG(status.st_mode)) {
         add_file(walk, path, &status, depth == 0);
@@ -279,6 +286,7 @@ void pdb_discovery_free(struct pdb_discovery *found)
     free(found->problems);
     free(found->group_sources);
     pdb_strings_free(&found->skipped);
+    pdb_strings_free(&found->tables);
     pdb_strings_free(&found->barren);
     pdb_index_free(&found->seen);
     pdb_index_free(&found->grouped);

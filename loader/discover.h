@@ -10,6 +10,7 @@ struct pdb_discovery {
     struct pdb_error *problems; /* files that should be profiles and are not */
     size_t problem_count;
     struct pdb_strings skipped; /* other files in the folders */
+    struct pdb_strings tables;  /* those in the folders, which load only when they are named */
     struct pdb_strings barren;  /* folders that were named and hold no profile */
     size_t finds;               /* profile files met, again or for the first time */
     struct pdb_index seen;      /* against symlink loops, and loading a folder twice */

@@ -5,13 +5,13 @@
 #include "core/block.h"
 #include "core/hash.h"
 
-/* One run on disk. */
+/* One run on disk, or a table of them. */
 struct pdb_source {
-    const struct pdb_format *format;
-    char *path;               /* the file, or the folder of a run that has many */
-    char *argument;           /* the path that the user gave, under which it was found */
-    struct pdb_strings files; /* all of them, in natural order */
-    uint32_t part, parts;     /* which of the runs that the file holds */
+    const struct pdb_format *format; /* NULL for a table */
+    char *path;                      /* the file, or the folder of a run that has many */
+    char *argument;                  /* the path that the user gave, under which it was found */
+    struct pdb_strings files;        /* all of them, in natural order */
+    uint32_t part, parts;            /* which of the runs that the file holds */
     bool is_folder;
     bool derived; /* another source describes the same execution */
 };

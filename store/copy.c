@@ -127,6 +127,27 @@ void pdb_copy_text(struct pdb_copy *copy, const char *text)
     pdb_buffer_puts(&copy->bytes, text);
 }
 
+void pdb_copy_jsonb(struct pdb_copy *copy, const char *json)
+{
+    enum { JSONB_VERSION = 1 };
+
+    put(copy, strlen(json) + 1, 4);
+    put(copy, JSONB_VERSION, 1);
+    pdb_buffer_puts(&copy->bytes, json);
+}
+
+void pdb_copy_instant(struct pdb_copy *copy, int64_t microseconds)
+{
+    const int64_t year_2000 = INT64_C(946684800000000);
+
+    if (microseconds == 0) {
+        pdb_copy_null(copy);
+        return;
+    }
+    put(copy, 8, 4);
+    put(copy, (uint64_t)(microseconds - year_2000), 8);
+}
+
 static void start_array(struct pdb_copy *copy, enum pdb_type type, uint32_t count,
                         size_t item_bytes)
 {

@@ -13,7 +13,8 @@ struct pdb_copy {
     bool failed;
 };
 
-/* Starts a row with all of the table's columns. A change of table starts another COPY. */
+/* Starts a row with all of the table's columns, or those listed as in "runs (a, b)". A change of
+ * table starts another COPY. */
 void pdb_copy_row(struct pdb_copy *copy, const char *table, uint16_t columns);
 
 void pdb_copy_null(struct pdb_copy *copy);
@@ -24,6 +25,9 @@ void pdb_copy_reference(struct pdb_copy *copy, uint32_t value);
 /* NaN is NULL. */
 void pdb_copy_real(struct pdb_copy *copy, double value);
 void pdb_copy_text(struct pdb_copy *copy, const char *text);
+void pdb_copy_jsonb(struct pdb_copy *copy, const char *json);
+/* Microseconds since 1970; 0 is NULL. */
+void pdb_copy_instant(struct pdb_copy *copy, int64_t microseconds);
 void pdb_copy_reals(struct pdb_copy *copy, const double values[], uint32_t count);
 void pdb_copy_integers(struct pdb_copy *copy, const int32_t values[], uint32_t count);
 /* Items may be NULL. */
