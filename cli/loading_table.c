@@ -59,9 +59,10 @@ static void say_what_differs(const char *path, const struct pdb_row_batch *batch
             "%s: %zu run%s from an earlier load of it match%s no row now: rows or options have "
             "changed",
             path, batch->stale, pdb_plural(batch->stale), batch->stale == 1 ? "es" : "");
+    /* Not --where: a table's own "id" or "run_id" column would go before the run's. */
     if (contiguous)
-        pdb_say("hint", "If they are outdated: pdb-db remove --where 'id>=%d and id<=%d'",
-                batch->first_stale, batch->last_stale);
+        pdb_say("hint", "If they are outdated: pdb-db remove $(seq %d %d)", batch->first_stale,
+                batch->last_stale);
     else
         pdb_say("hint", "The first is run %d, and the last is run %d.", batch->first_stale,
                 batch->last_stale);

@@ -58,6 +58,7 @@ static int show_parts(struct pdb_call *call, struct pdb_outline *outline, struct
         least_share = people ? 0.01 : 0;
     if (pdb_show_run(outline, result, err) < 0 ||
         (!(tree || event || metadata || metrics || counters || imbalance || messages || pairs) &&
+         (!people || outline->profile.event_count > 0) &&
          pdb_show_events(outline, shown, people, result, err) < 0) ||
         (tree && pdb_show_tree(outline, least_share, people, result, err) < 0) ||
         (event && pdb_show_ranks(outline, event, result, err) < 0) ||

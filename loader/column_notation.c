@@ -117,18 +117,27 @@ static void note_cell(struct pdb_sheet *sheet, size_t row, size_t column, const 
 static bool stays_text(struct pdb_sheet *sheet, size_t column, const struct survey *survey,
                        enum pdb_mark table)
 {
-    const enum pdb_mark own = evidence(survey);
-
     if (survey->texts > 0 && survey->numbers > survey->texts)
         note_cell(sheet, survey->text, column, "is not a number, and is kept as text");
+    if (table == PDB_COMMA && survey->point == NO_ROW)
+        return false;
     /* 128,128,128 in every row is a grid. */
     if (survey->texts > 0 || survey->triples == survey->numbers)
         return true;
-    if (survey->comma == NO_ROW || (own == PDB_COMMA && table == PDB_COMMA))
+    if (survey->comma == NO_ROW)
         return false;
     note_cell(sheet, survey->comma, column,
               "is kept as text, since the table does not write all its decimals with a comma");
     return true;
+}
+
+static void note_exit_codes(struct pdb_sheet *sheet, size_t column)
+{
+    for (size_t row = 0; row < sheet->row_count; row++)
+        if (fnmatch("[1-9]*", pdb_sheet_cell(sheet, row, column), 0) == 0) {
+            note_cell(sheet, row, column, "is taken as an exit code: only 0 is ok");
+            return;
+        }
 }
 
 static int find_day_order(const struct pdb_sheet *sheet, size_t column, struct pdb_meaning *meaning,
@@ -166,6 +175,8 @@ int pdb_find_notations(struct pdb_sheet *sheet, enum pdb_mark stated, struct pdb
     for (size_t i = 0; i < sheet->header.count && rc == 0; i++) {
         struct pdb_meaning *meaning = &meanings[i];
         const enum pdb_mark own = evidence(&surveys[i]);
+        if (meaning->role == PDB_ROLE_STATUS)
+            note_exit_codes(sheet, i);
         if (meaning->role == PDB_ROLE_DATE)
             rc = find_day_order(sheet, i, meaning, err);
         if (meaning->role == PDB_ROLE_PARAMETER && stays_text(sheet, i, &surveys[i], table))

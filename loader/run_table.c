@@ -106,15 +106,11 @@ static int set_cell(struct pdb_run *run, const struct pdb_meaning *meaning, cons
     return 0;
 }
 
-/* Summed, so that the order of the columns does not matter; nor does a header's letter case. */
+/* Summed, so that the order of the columns does not matter. */
 static void add_term(uint64_t sum[2], uint64_t kind, const char *key, const char *value)
 {
-    uint64_t seed = kind;
-
-    for (; *key; key++)
-        seed = seed * 1099511628211U + (uint8_t)(*key >= 'A' && *key <= 'Z' ? *key + 32 : *key);
     for (size_t i = 0; i < 2; i++)
-        sum[i] += pdb_hash(value, strlen(value), pdb_hash(&seed, sizeof seed, i));
+        sum[i] += pdb_hash(value, strlen(value), pdb_hash(key, strlen(key), 2 * kind + i));
 }
 
 static void sum_row(const struct pdb_run *run, const struct pdb_pairs *settings, uint64_t sum[2])

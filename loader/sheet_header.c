@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/text.h"
+#include "loader/cell.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -88,6 +89,32 @@ static bool repeats_header(const struct pdb_sheet *sheet, const struct pdb_strin
     return same;
 }
 
+/* Under the header, a row of nothing but "(s)", "[MB]" and "-". */
+static bool holds_units(const struct pdb_strings *cells)
+{
+    for (size_t i = 0; i < cells->count; i++) {
+        const char *cell = cells->items[i];
+        if (*cell && !pdb_same(cell, "-") && fnmatch("[([][!0-9]*[])]", cell, 0) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Joins each unit of time to its column's name, as in "time (ms)". */
+static void take_units(struct pdb_sheet *sheet, const struct pdb_row *row)
+{
+    for (size_t i = 0; i < PDB_MIN(row->cells.count, sheet->header.count); i++) {
+        char **name = &sheet->header.items[i];
+        size_t stem;
+        char *joined = pdb_format("%s %s", *name, row->cells.items[i]);
+        if (**name && row->cells.items[i][0] && pdb_header_unit(joined, &stem) &&
+            stem == strlen(*name))
+            pdb_replace(name, joined);
+        free(joined);
+    }
+    pdb_strings_printf(&sheet->notes, "line %u holds units, and is not a run", row->line);
+}
+
 static int check_widths(const struct pdb_sheet *sheet, struct pdb_error *err)
 {
     const size_t named = extent(&sheet->header);
@@ -156,7 +183,10 @@ int pdb_sheet_take_header(struct pdb_sheet *sheet, struct pdb_error *err)
                            sheet->rows[header].line);
     sheet->header = sheet->rows[header].cells;
     for (size_t i = 0; i < sheet->row_count; i++) {
-        if (i > header && !repeats_header(sheet, &sheet->rows[i].cells))
+        const bool is_units = i == header + 1 && holds_units(&sheet->rows[i].cells);
+        if (is_units)
+            take_units(sheet, &sheet->rows[i]);
+        if (i > header && !is_units && !repeats_header(sheet, &sheet->rows[i].cells))
             sheet->rows[kept++] = sheet->rows[i];
         else if (i != header)
             pdb_strings_free(&sheet->rows[i].cells);

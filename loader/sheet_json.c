@@ -58,11 +58,32 @@ static int put_object(struct pdb_sheet *sheet, struct pdb_index *columns, const 
     return rc;
 }
 
+/* Python writes NaN, which JSON lacks; an empty object gives no cell. The caller frees it. */
+static char *without_nan(const char *text, size_t length)
+{
+    char *copy = pdb_strndup(text, length);
+    bool quoted = false;
+
+    for (char *at = copy; *at; at++) {
+        if (quoted && *at == '\\' && at[1]) {
+            at++;
+        } else if (*at == '"') {
+            quoted = !quoted;
+        } else if (!quoted && pdb_starts_with(at, "NaN")) {
+            at[0] = '{';
+            at[1] = ' ';
+            at[2] = '}';
+        }
+    }
+    return copy;
+}
+
 static int parse_line(struct pdb_sheet *sheet, struct pdb_index *columns, const char *text,
                       size_t length, uint32_t line, struct pdb_error *err)
 {
     json_error_t problem;
-    json_t *object = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
+    char *valid = without_nan(text, length);
+    json_t *object = json_loadb(valid, length, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &problem);
     int rc = 0;
 
     if (!json_is_object(object)) {
@@ -75,6 +96,7 @@ static int parse_line(struct pdb_sheet *sheet, struct pdb_index *columns, const 
             rc = pdb_fail_within(err, "line %u", line);
     }
     json_decref(object);
+    free(valid);
     return rc;
 }
 
@@ -85,7 +107,8 @@ int pdb_sheet_parse_json(struct pdb_sheet *sheet, const char *text, struct pdb_e
 
     for (uint32_t line = 1; *text && rc == 0; line++) {
         const size_t length = strcspn(text, "\n");
-        if (strspn(text, " \t") < length)
+        const char first = text[strspn(text, " \t")];
+        if (first && !strchr("\n#`", first) && !pdb_starts_with(text, "//"))
             rc = parse_line(sheet, &columns, text, length, line, err);
         text += length + (text[length] != '\0');
     }

@@ -11,3 +11,25 @@ reads other names. Flags override both.
 A file that cannot be read is named with the place and the cause; the others
 load, and the exit status is 1. A run that lacks ranks, or a log that was cut
 short, is stored as _partial_ and stays out of scaling series.
+
+# TABLES OF RUNS
+
+A CSV, TSV or JSON Lines file that is named on the command line gives one run
+for each row. The columns _app_, _experiment_, _machine_, _name_, _ranks_,
+_threads_, _nodes_, _date_, _status_ and _time_ mean what they say, in any letter
+case, and the others become parameters. *--time-column* names another column for
+the time, which may be written as _12.5_, _250 ms_, _1:02:03_ or _1-02:03:04_.
+Flags apply to every row.
+
+A table loads whole or not at all. One that has grown adds only its new rows, and
+equal rows are repetitions. The same rows with another *--machine*,
+*--experiment* or *--param* are other runs.
+
+Semicolons, decimal commas, UTF-16 and titles above the header need no option.
+Where nothing shows whether _1,234_ has decimals, the table is refused until
+*--decimal* says so.
+
+# FAILED RUNS
+
+*--failed-if* stores the rows and profiles that meet a condition as _failed_, and
+keeps their time. It can name any column, label, parameter or metadata.
