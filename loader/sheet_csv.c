@@ -1,50 +1,88 @@
+/* Cuts CSV into cells. Not by libcsv, which users without root cannot get from conda-forge. */
 #include "loader/sheet_parts.h"
 
+#include "core/buffer.h"
 #include "core/memory.h"
 #include "core/text.h"
 
-#include <csv.h>
 #include <string.h>
 #include <strings.h>
 
 enum { SAMPLED_ROWS = 100 };
 
+enum place { BEFORE_CELL, IN_CELL, IN_QUOTES, AFTER_QUOTES };
+
 struct split {
     struct pdb_sheet *sheet;
     struct pdb_row row; /* the one being read */
+    struct pdb_buffer cell;
+    enum place place;
     uint32_t line;
     size_t cells;
     bool filled, overfull;
     struct pdb_error *err;
 };
 
-static void take_cell(void *bytes, size_t length, void *context)
+static void take_cell(struct split *split)
 {
-    struct split *split = context;
-
+    split->place = BEFORE_CELL;
     split->overfull =
         split->overfull || pdb_sheet_check_size(split->sheet->row_count, split->row.cells.count + 1,
                                                 ++split->cells, split->err) < 0;
     if (split->overfull)
         return;
-    char *cell = pdb_strndup(length > 0 ? bytes : "", length);
+    char *cell = pdb_strdup(pdb_buffer_text(&split->cell));
+    pdb_buffer_truncate(&split->cell, 0);
     const char *trimmed = pdb_trim(cell);
     memmove(cell, trimmed, strlen(trimmed) + 1);
     split->filled |= *cell != '\0';
     *PDB_APPEND(split->row.cells.items, split->row.cells.count) = cell;
 }
 
-static void take_row(int terminator, void *context)
+static void take_row(struct split *split)
 {
-    struct split *split = context;
-
-    (void)terminator;
+    take_cell(split);
     if (split->filled)
         *PDB_APPEND(split->sheet->rows, split->sheet->row_count) = split->row;
     else
         pdb_strings_free(&split->row.cells);
     split->row = (struct pdb_row){.line = split->line + 1};
     split->filled = false;
+}
+
+/* False for a stray quote, if strict. */
+static bool take_line(struct split *split, const char *line, size_t length, bool strict)
+{
+    for (const char *at = line; at < line + length; at++) {
+        const bool is_blank = *at == ' ' || *at == '\t' || *at == '\r';
+        if (*at == split->sheet->separator && split->place != IN_QUOTES) {
+            take_cell(split);
+        } else if (*at == '"' && split->place == BEFORE_CELL) {
+            split->place = IN_QUOTES;
+        } else if (*at == '"' && split->place == IN_QUOTES && at[1] != '"') {
+            const char *next = at + 1 + strspn(at + 1, " \r");
+            const bool closes = next >= line + length || *next == split->sheet->separator;
+            if (!closes && strict)
+                return false;
+            if (closes)
+                split->place = AFTER_QUOTES;
+            else
+                pdb_buffer_putc(&split->cell, '"');
+        } else if (*at == '"' && split->place == IN_CELL && strict) {
+            return false;
+        } else if (split->place == IN_QUOTES) {
+            pdb_buffer_putc(&split->cell, *at);
+            at += *at == '"';
+        } else if (!is_blank || split->place == IN_CELL) {
+            pdb_buffer_putc(&split->cell, *at);
+            split->place = IN_CELL;
+        }
+    }
+    if (split->place == IN_QUOTES)
+        pdb_buffer_putc(&split->cell, '\n');
+    else
+        take_row(split);
+    return true;
 }
 
 /* "# a comment" and Markdown's fences. "#12,4" and "# ranks,time" at the top are rows. */
@@ -61,23 +99,19 @@ static int split_rows(struct pdb_sheet *sheet, const char *text, bool strict, si
                       struct pdb_error *err)
 {
     struct split split = {.sheet = sheet, .row.line = 1, .err = err};
-    struct csv_parser parser;
     bool sound = true;
 
-    csv_init(&parser, CSV_REPALL_NL | CSV_STRICT_FINI | (strict ? CSV_STRICT : 0));
-    csv_set_delim(&parser, (unsigned char)sheet->separator);
     for (const char *at = text; *at && sound && !split.overfull && sheet->row_count < most_rows;) {
         const size_t length = strcspn(at, "\n");
         const bool starts_row = ++split.line == split.row.line;
         const bool skip = starts_row && (is_remark(sheet, at, length) ||
                                          (at == text && strncasecmp(at, "sep=", 4) == 0));
-        sound = (skip || csv_parse(&parser, at, length, take_cell, take_row, &split) == length) &&
-                csv_parse(&parser, "\n", 1, take_cell, take_row, &split) == 1 &&
+        sound = take_line(&split, at, skip ? 0 : length, strict) &&
                 (strict || split.row.line > split.line);
         at += length + (at[length] != '\0');
     }
     const size_t column = split.row.cells.count + 1;
-    csv_free(&parser);
+    pdb_buffer_free(&split.cell);
     pdb_strings_free(&split.row.cells);
     if (split.overfull)
         return pdb_fail_within(err, "line %u", split.line);
