@@ -236,13 +236,20 @@ static void show_overlapping(const struct breakdown *breakdown, size_t top,
         return;
     struct pdb_table *table = start_pivot(breakdown, result);
     char *title = pdb_curve_title(breakdown->curve);
-    pdb_table_title(table, "%s, overlapping events%s: these do not add up", title,
-                    breakdown->curve->series->members[0].run->per_rank
-                        ? ""
-                        : " (inclusive, largest over ranks in each stage)");
+    char *what = pdb_scope_title(&breakdown->study->request->scope);
+    if (breakdown->base.is_rate)
+        pdb_table_title(table, "%s by %s: %s, by %s; rates do not add up", title,
+                        pdb_grain_names[breakdown->grain].noun, what,
+                        pdb_axis_name(&breakdown->study->request->rules));
+    else
+        pdb_table_title(table, "%s, overlapping events%s: these do not add up", title,
+                        breakdown->curve->series->members[0].run->per_rank
+                            ? ""
+                            : " (inclusive, largest over ranks in each stage)");
     for (size_t i = 0; i < count; i++)
         put_pivot_row(breakdown, rows[i].name, &rows[i], 1, table);
     free(title);
+    free(what);
 }
 
 int pdb_tabulate_breakdown(const struct pdb_study *study, enum pdb_grain grain, size_t top,

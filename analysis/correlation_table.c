@@ -123,7 +123,7 @@ static struct pdb_table *tabulate(const struct row rows[], size_t count, const c
                                                 {"n", PDB_INTEGER, PDB_OPTIONAL},
                                                 {"pearson", PDB_RATIO},
                                                 {"spearman", PDB_RATIO},
-                                                {"p", PDB_REAL, PDB_BRIEF},
+                                                {"p", PDB_REAL, PDB_BRIEF | PDB_P_VALUE},
                                                 {"slope", PDB_REAL, PDB_BRIEF | PDB_OPTIONAL},
                                                 {"p_uncorrected", PDB_REAL, PDB_NO_TEXT},
                                                 {"kind", PDB_TEXT, PDB_NO_TEXT},

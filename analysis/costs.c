@@ -107,8 +107,8 @@ double *pdb_outline_sum_events(const struct pdb_outline *outline, const bool cho
     return sums;
 }
 
-static int spread_over_ranks(struct pdb_outline *outline, const double values[],
-                             struct pdb_spread *spread, struct pdb_error *err)
+int pdb_outline_spread(struct pdb_outline *outline, const double values[],
+                       struct pdb_spread *spread, struct pdb_error *err)
 {
     if (outline->run->locations != outline->run->ranks &&
         pdb_outline_need_locations(outline, err) < 0)
@@ -147,7 +147,7 @@ static int region_maximum(struct pdb_outline *outline, double *max, struct pdb_e
     if (rc == 0)
         rc = pdb_outline_add_vectors(outline, metric, plane, &outline->cuts, -1, sums, err);
     if (rc == 0)
-        rc = spread_over_ranks(outline, sums, &spread, err);
+        rc = pdb_outline_spread(outline, sums, &spread, err);
     *max = spread.master_max;
     free(sums);
     return rc;
@@ -254,7 +254,7 @@ static int find_extremes(struct pdb_outline *outline, uint32_t event, struct pdb
                          struct pdb_error *err)
 {
     double *values = pdb_outline_event_vector(outline, (int32_t)outline->metric, event, false, err);
-    const int rc = values ? spread_over_ranks(outline, values, &cost->exclusive, err) : -1;
+    const int rc = values ? pdb_outline_spread(outline, values, &cost->exclusive, err) : -1;
 
     free(values);
     return rc;

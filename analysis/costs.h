@@ -26,6 +26,9 @@ double *pdb_outline_sum(const struct pdb_outline *outline, enum pdb_plane plane,
                         const struct pdb_nodes *nodes, struct pdb_error *err);
 double *pdb_outline_sum_events(const struct pdb_outline *outline, const bool chosen[],
                                struct pdb_error *err);
+/* Of values by location. */
+int pdb_outline_spread(struct pdb_outline *outline, const double values[],
+                       struct pdb_spread *spread, struct pdb_error *err);
 /* One event's values inside the region, for each location. The caller frees them. */
 double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, uint32_t event,
                                  bool inclusive, struct pdb_error *err);

@@ -21,6 +21,7 @@ struct comparison {
     struct pdb_measurement *measurements[2], all;
     double *values[2]; /* of the part in hand */
     const char *origin;
+    bool stats_differ; /* between the runs' totals */
 };
 
 static int measure_sides(struct pdb_db *db, struct comparison *work, enum pdb_grain grain,
@@ -34,6 +35,14 @@ static int measure_sides(struct pdb_db *db, struct comparison *work, enum pdb_gr
             struct pdb_measurement *parts = &work->measurements[side][i];
             if (pdb_measure(db, &runs->items[i], &work->request->scope, grain, parts, err) != 0)
                 return -1;
+            if (!isfinite(parts->total))
+                return pdb_fail(err,
+                                "\"%s\" has no value for run %d: it divides by zero, or uses what "
+                                "was not measured",
+                                work->request->scope.metric ? work->request->scope.metric
+                                                            : PDB_TIME,
+                                runs->items[i].id);
+            work->stats_differ |= !pdb_same(parts->total_stat, work->measurements[0]->total_stat);
             for (uint32_t k = 0; k < parts->names.count; k++)
                 pdb_measurement_add(&work->all, parts->names.keys[k].bytes, &parts->parts[k], 0);
             if (runs->items[i].origin != PDB_MEASURED)
@@ -104,15 +113,16 @@ static struct pdb_table *tabulate_rows(const struct comparison *work, const char
                                        struct pdb_result *result)
 {
     const char *unit = work->measurements[0]->unit;
-    const struct pdb_column columns[] = {{first, PDB_TEXT},
-                                         {"base", PDB_REAL, PDB_BRIEF, unit},
-                                         {"new", PDB_REAL, PDB_BRIEF},
-                                         {"change", PDB_REAL, PDB_BRIEF},
-                                         {"relative", PDB_FRACTION},
-                                         {"p", PDB_REAL, PDB_BRIEF | PDB_IF_SET | PDB_OPTIONAL},
-                                         {"verdict", PDB_TEXT, PDB_IF_SET},
-                                         {"overlapping", PDB_JSON, PDB_NO_TEXT},
-                                         {"origin", PDB_TEXT, PDB_NO_TEXT}};
+    const struct pdb_column columns[] = {
+        {first, PDB_TEXT},
+        {"base", PDB_REAL, PDB_BRIEF | PDB_BY_ROW, unit},
+        {"new", PDB_REAL, PDB_BRIEF | PDB_BY_ROW},
+        {"change", PDB_REAL, PDB_BRIEF | PDB_BY_ROW},
+        {"relative", PDB_FRACTION},
+        {"p", PDB_REAL, PDB_BRIEF | PDB_P_VALUE | PDB_IF_SET | PDB_OPTIONAL},
+        {"verdict", PDB_TEXT, PDB_IF_SET},
+        {"overlapping", PDB_JSON, PDB_NO_TEXT},
+        {"origin", PDB_TEXT, PDB_NO_TEXT}};
     struct pdb_table *table = pdb_result_table(result, name, columns, PDB_LENGTH(columns));
 
     for (const struct row *row = rows; row < rows + count; row++) {
@@ -122,7 +132,7 @@ static struct pdb_table *tabulate_rows(const struct comparison *work, const char
         pdb_put_number(table, row->medians[1] - row->medians[0]);
         pdb_put_number(table, row->medians[0] != 0 ? row->medians[1] / row->medians[0] - 1 : NAN);
         pdb_put_number(table, row->p);
-        pdb_put_text(table, verdict(row));
+        pdb_put_text(table, work->measurements[0]->is_rate ? NULL : verdict(row));
         pdb_put_flag(table, row->overlaps);
         pdb_put_text(table, work->origin);
     }
@@ -158,8 +168,12 @@ static void tabulate_parts(const struct comparison *work, enum pdb_grain grain,
         struct pdb_table *table = tabulate_rows(work, names->table, names->noun,
                                                 rows + (overlapping ? adding : 0), shown, result);
         table->audience = PDB_FOR_PEOPLE;
-        pdb_table_title(table, "The largest changes by %s%s", names->noun,
-                        overlapping ? ", among those that do not add up" : ", exclusive, per rank");
+        pdb_table_title(
+            table, "The largest changes by %s%s", names->noun,
+            work->measurements[0]->is_rate ? ", each the formula of its exclusive means over ranks"
+            : overlapping                  ? ", among those that do not add up"
+            : work->request->scope.stat == PDB_STAT_MAX ? ", exclusive, largest over ranks"
+                                                        : ", exclusive, mean over ranks");
     }
     free(p);
     free(rows);
@@ -170,6 +184,31 @@ static char *side_title(const struct pdb_runs *runs)
     return runs->count == 1 ? pdb_run_title(runs->items)
                             : pdb_format("the median of %zu %s runs", runs->count,
                                          pdb_origin_names[runs->items->origin]);
+}
+
+static int check_gate(const struct comparison *work, struct pdb_error *err)
+{
+    struct pdb_difference unused;
+    const struct row whole = compare(work, NULL, &unused);
+
+    if (work->measurements[0]->is_rate) {
+        pdb_error_set(err, true,
+                      "--fail-over cannot tell whether more of \"%s\" is better or worse",
+                      work->request->scope.metric);
+        pdb_error_hint(err, "Gate on a cost, such as time or a count, and not on a rate.");
+        return -1;
+    }
+    if (work->stats_differ) {
+        pdb_error_set(err, false,
+                      "the runs' totals are not the same statistic over ranks, so they cannot pass "
+                      "or fail a gate");
+        pdb_error_hint(err, "Choose one with --stat.");
+        return -1;
+    }
+    if (whole.medians[0] <= 0 && whole.medians[1] != whole.medians[0])
+        return pdb_fail(err, "the base's total is %g, so --fail-over has no percentage to judge",
+                        whole.medians[0]);
+    return 0;
 }
 
 static void judge(const struct comparison *work, const struct row *whole, struct pdb_table *table,
@@ -204,7 +243,16 @@ static void tabulate_whole(const struct comparison *work, struct pdb_result *res
 
     whole.name = "total";
     struct pdb_table *table = tabulate_rows(work, "summary", "event", &whole, 1, result);
-    pdb_table_title(table, "From %s to %s: %s", base, new, what);
+    pdb_table_title(table, "From %s to %s: %s, %s", base, new, what,
+                    work->stats_differ ? "by unlike statistics"
+                                       : pdb_stat_title(work->measurements[0]->total_stat));
+    if (work->stats_differ)
+        pdb_warn(result,
+                 "the runs' totals are not the same statistic over ranks; choose one with --stat");
+    else if (work->request->scope.stat == PDB_STAT_USUAL &&
+             pdb_same(work->measurements[0]->total_stat, "max"))
+        pdb_strings_add(&table->notes, "The parts below are means, so they can add up to less; "
+                                       "--stat mean makes the total one too.");
     if (!isnan(margin) && whole.medians[0] > 0 && whole.medians[1] > 0)
         pdb_strings_printf(
             &table->notes, "With 95%% confidence, the mean change is between %+.1f%% and %+.1f%%.",
@@ -236,6 +284,8 @@ int pdb_diff(struct pdb_db *db, const struct pdb_diff_request *request, struct p
             !(grain == PDB_BY_PATH && all_have_trees(request->sides)))
             continue;
         rc = measure_sides(db, &work, grain, err);
+        if (rc == 0 && grain == PDB_BY_EVENT && !isnan(request->fail_over))
+            rc = check_gate(&work, err);
         if (rc == 0 && grain == PDB_BY_EVENT)
             tabulate_whole(&work, result);
         if (rc == 0)

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#define NOTABLE_LOSS 0.005
+
 static const struct {
     const char *column, *label;
 } cause_names[PDB_CAUSE_COUNT] = {{"more_work", "more work"},
@@ -143,6 +145,14 @@ static void show_largest(const struct pdb_study *study, const struct pdb_curve *
         &table->notes,
         "Imbalance is the busiest rank's excess of work; waiting and other MPI are that rank's. %s",
         sources[causes->waits]);
+    for (size_t i = 0; i < shown; i++)
+        if (pdb_same(rows[i].region, PDB_UNCOVERED) && fabs(rows[i].total) >= NOTABLE_LOSS)
+            pdb_strings_printf(&table->notes,
+                               PDB_UNCOVERED " is the time by which the busiest rank starts later "
+                                             "or ends sooner than the longest%s.",
+                               study->request->scope.exclude_startup || study->request->scope.region
+                                   ? ""
+                                   : ": often skew at start-up, which --exclude-startup removes");
     free(title);
 }
 

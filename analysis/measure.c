@@ -20,6 +20,13 @@ int pdb_parse_grain(const char *text, enum pdb_grain *grain, struct pdb_error *e
     return pdb_fail_usage(err, "--by is event, group or callpath, not \"%s\"", text);
 }
 
+const char *pdb_stat_title(const char *total_stat)
+{
+    return pdb_same(total_stat, "max")    ? "largest over ranks"
+           : pdb_same(total_stat, "mean") ? "mean over ranks"
+                                          : total_stat;
+}
+
 void pdb_measurement_add(struct pdb_measurement *measurement, const char *name,
                          const struct pdb_part *part, double weight)
 {
@@ -107,6 +114,38 @@ static double part_value(const struct pdb_cost *cost, bool overlaps, enum pdb_st
                                                      : cost->inclusive.master_mean;
 }
 
+/* Events peak on different ranks, so a group's maximum is not the sum of theirs. */
+static int find_group_maximum(struct pdb_outline *outline, const bool inside[], const char *group,
+                              double *max, struct pdb_error *err)
+{
+    const struct pdb_profile *profile = &outline->profile;
+    bool *chosen = pdb_alloc(profile->event_count, sizeof *chosen);
+    struct pdb_spread spread = {.master_max = *max};
+    size_t count = 0;
+    int rc = 0;
+
+    for (uint32_t i = 0; i < profile->event_count; i++) {
+        chosen[i] =
+            inside[i] && !profile->events[i].overlaps && pdb_same(profile->events[i].group, group);
+        count += chosen[i];
+    }
+    if (count > 1 && outline->run->per_rank) {
+        double *sums = pdb_outline_sum_events(outline, chosen, err);
+        rc = sums ? pdb_outline_spread(outline, sums, &spread, err) : -1;
+        free(sums);
+    } else if (count > 1 && outline->run->ranks != 1) {
+        pdb_error_set(err, false,
+                      "run %d is a summary, which does not give the maximum of the group \"%s\" "
+                      "over its ranks",
+                      outline->run->id, group);
+        pdb_error_hint(err, "Leave out --stat max, or go by event.");
+        rc = PDB_LACKING;
+    }
+    *max = spread.master_max;
+    free(chosen);
+    return rc;
+}
+
 static int measure_events(struct pdb_outline *outline, enum pdb_grain grain,
                           struct pdb_measurement *measurement, struct pdb_error *err)
 {
@@ -129,9 +168,15 @@ static int measure_events(struct pdb_outline *outline, enum pdb_grain grain,
         pdb_measurement_add(measurement, grain == PDB_BY_GROUP ? event->group : event->name, &part,
                             1);
     }
+    int rc = 0;
+    for (uint32_t k = 0;
+         grain == PDB_BY_GROUP && stat == PDB_STAT_MAX && k < measurement->names.count && rc == 0;
+         k++)
+        rc = find_group_maximum(outline, inside, measurement->parts[k].group,
+                                &measurement->parts[k].value, err);
     free(inside);
     free(costs);
-    return 0;
+    return rc;
 }
 
 static int measure_paths(struct pdb_outline *outline, struct pdb_measurement *measurement,

@@ -29,6 +29,9 @@ struct pdb_measurement {
     bool is_rate; /* a formula whose parts do not add up, and that has no ideal */
 };
 
+/* A total_stat as people read it. */
+const char *pdb_stat_title(const char *total_stat);
+
 /* Returns 0, PDB_LACKING or -1. Free the measurement whatever it returns. */
 int pdb_measure(struct pdb_db *db, const struct pdb_run *run, const struct pdb_scope *scope,
                 enum pdb_grain grain, struct pdb_measurement *measurement, struct pdb_error *err);

@@ -27,7 +27,8 @@ struct modelling {
     struct subject *subjects; /* the whole run first */
     size_t subject_count;
     double second, largest;
-    struct pdb_table *models, *predictions, *summary, *curve;
+    struct pdb_table *models, *predictions, *shown, *summary,
+        *curve; /* shown: predictions, for people */
     struct pdb_result *result;
 };
 
@@ -132,13 +133,9 @@ static void put_model(const struct modelling *work, const struct subject *subjec
     put_labels(work, work->models);
 }
 
-static struct pdb_prediction put_prediction(const struct modelling *work,
-                                            const struct subject *subject, double size,
-                                            struct pdb_table *table)
+static void put_predicted(const struct modelling *work, const struct subject *subject, double size,
+                          struct pdb_prediction prediction, struct pdb_table *table)
 {
-    const struct pdb_prediction prediction =
-        pdb_model_predict(&subject->model, (double[]){size, work->second});
-
     pdb_put_text(table, subject->name);
     pdb_put_number(table, size);
     pdb_put_owned(table, work->family->second
@@ -148,7 +145,17 @@ static struct pdb_prediction put_prediction(const struct modelling *work,
     pdb_put_number(table, prediction.low);
     pdb_put_number(table, prediction.high);
     put_labels(work, table);
-    return prediction;
+}
+
+static void put_prediction(const struct modelling *work, const struct subject *subject, double size,
+                           struct pdb_table *table)
+{
+    const struct pdb_prediction prediction =
+        pdb_model_predict(&subject->model, (double[]){size, work->second});
+
+    put_predicted(work, subject, size, prediction, table);
+    if (table == work->predictions)
+        put_predicted(work, subject, size, prediction, work->shown);
 }
 
 /* NULL if no part was modelled. */
@@ -170,6 +177,22 @@ static const struct subject *dominant_at(const struct modelling *work, double si
     return dominant;
 }
 
+/* NaN if nothing was measured at the second parameter's value. */
+static double fastest_measured(const struct modelling *work)
+{
+    double size = NAN, least = INFINITY;
+
+    for (size_t i = 0; i < work->family->point_count; i++) {
+        const struct pdb_point *point = work->family->points[i].point;
+        if ((!work->family->second || work->family->points[i].second == work->second) &&
+            point->time.median < least) {
+            least = point->time.median;
+            size = point->size;
+        }
+    }
+    return size;
+}
+
 static void put_summary(const struct modelling *work)
 {
     const double least = work->family->points[0].point->size, limit = FURTHEST * work->largest;
@@ -179,7 +202,8 @@ static void put_summary(const struct modelling *work)
         fastest.value < limit && fastest.value > least && work->study->mode == PDB_STRONG;
     const struct subject *dominant = dominant_at(work, stops ? fastest.value : work->largest);
     const char *axis = pdb_axis_name(&work->study->request->rules), *label = work->family->label;
-    struct pdb_strings *notes = &work->predictions->notes;
+    struct pdb_strings *notes = &work->shown->notes;
+    const double best = fastest_measured(work);
 
     pdb_put_number(work->summary, stops ? round(fastest.value) : NAN);
     pdb_put_number(work->summary, stops ? round(fastest.low) : NAN);
@@ -196,6 +220,12 @@ static void put_summary(const struct modelling *work)
                            fastest.value > least
                                ? "these runs show no size at which it stops getting faster"
                                : "it gets no faster than at its smallest size");
+    /* A best run at the largest size says only that the turn lies further on. */
+    if (work->study->mode == PDB_STRONG &&
+        ((best < round(fastest.low) && best < work->largest) || best > round(fastest.high)))
+        pdb_strings_printf(
+            notes, "%s: the fastest size measured is %s = %.15g, outside the model's range for it.",
+            label, axis, best);
 }
 
 static void warn_of_doubts(const struct modelling *work)
@@ -205,11 +235,15 @@ static void warn_of_doubts(const struct modelling *work)
     if (work->family->size_count < ENOUGH_SIZES)
         pdb_warn(work->result, "%s: %zu sizes are too few to trust a model; measure at least %d",
                  work->family->label, work->family->size_count, ENOUGH_SIZES);
-    else if (whole->model.best.noise > NOISY || whole->back_test > 2 * NOISY)
+    else if (whole->model.best.noise > NOISY)
         pdb_warn(work->result,
-                 "%s: the runs are too noisy to trust a model: they scatter by %.0f%%, and it "
-                 "misses the largest by %.0f%%",
-                 work->family->label, 100 * whole->model.best.noise, 100 * whole->back_test);
+                 "%s: the runs are too noisy to trust a model: they scatter around it by %.0f%%",
+                 work->family->label, 100 * whole->model.best.noise);
+    else if (whole->back_test > 2 * NOISY)
+        pdb_warn(work->result,
+                 "%s: the model fails its back-test: from the smaller sizes, it misses the largest "
+                 "ones by %.0f%%",
+                 work->family->label, 100 * whole->back_test);
 }
 
 static void put_family(struct modelling *work)
@@ -277,7 +311,11 @@ static void start_tables(struct modelling *work)
                     "Each is the most probable of many forms. The back-test is the error in "
                     "predicting the largest sizes from the smaller ones.");
     work->predictions = start_table(work, "predictions", predictions, PDB_LENGTH(predictions));
-    pdb_table_title(work->predictions, "Predictions, averaged over all forms, with 90%% intervals");
+    work->predictions->audience = PDB_FOR_PROGRAMS;
+    work->shown = start_table(work, "predictions", predictions, PDB_LENGTH(predictions));
+    work->shown->audience = PDB_FOR_PEOPLE;
+    pdb_table_rename(work->shown, "time", work->study->request->scope.metric);
+    pdb_table_title(work->shown, "Predictions, averaged over all forms, with 90%% intervals");
     work->summary = start_table(work, "summary", summary, PDB_LENGTH(summary));
     work->summary->audience = PDB_FOR_PROGRAMS;
     if (work->request->with_curve)

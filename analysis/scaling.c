@@ -182,9 +182,7 @@ static struct pdb_table *tabulate_points(const struct pdb_study *study, const st
 static void give_title(const struct pdb_study *study, struct pdb_table *table)
 {
     const struct pdb_study_request *request = study->request;
-    const char *ranks = pdb_same(study->total_stat, "max")    ? "largest over ranks"
-                        : pdb_same(study->total_stat, "mean") ? "mean over ranks"
-                                                              : study->total_stat;
+    const char *ranks = pdb_stat_title(study->total_stat);
     char *what = pdb_scope_title(&request->scope);
     char *baseline = request->baseline ? pdb_run_title(&study->baseline_run) : NULL;
 

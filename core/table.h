@@ -26,6 +26,8 @@ enum pdb_column_flag {
     PDB_IF_SET = 1 << 4,   /* text drops it when every cell is empty */
     PDB_GRADED = 1 << 5,   /* an efficiency: colour it from good to bad */
     PDB_BRIEF = 1 << 6,    /* three digits of each value, not one scale for the column */
+    PDB_BY_ROW = 1 << 7,   /* if one such cell of a row needs a prefix, as in 15 M, all get one */
+    PDB_P_VALUE = 1 << 8,  /* text gives a bound for a tiny one */
 };
 
 struct pdb_column {

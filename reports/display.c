@@ -66,8 +66,17 @@ static char *real_text(double value, struct range range, int decimals)
     return pdb_format("%.*f", decimals, value + 0.0);
 }
 
+static bool row_needs_prefix(const struct pdb_table *table, size_t row)
+{
+    for (size_t number = 0; number < table->column_count; number++)
+        if (table->columns[number].flags & PDB_BY_ROW &&
+            fabs(pdb_table_cell(table, row, number)->number) >= FIRST_WITH_PREFIX)
+            return true;
+    return false;
+}
+
 static char *cell_text(const struct pdb_column *column, const struct pdb_cell *cell,
-                       struct range range)
+                       struct range range, bool prefixed)
 {
     const double value = cell->number;
 
@@ -79,6 +88,10 @@ static char *cell_text(const struct pdb_column *column, const struct pdb_cell *c
         return pdb_format("%.1f%%", fabs(value) < 0.0005 ? 0 : 100 * value);
     if (column->kind == PDB_RATIO)
         return pdb_format("%.2f", fabs(value) < 0.005 ? 0 : value);
+    if (column->flags & PDB_P_VALUE && value < 0.001)
+        return pdb_strdup("<0.001");
+    if (prefixed)
+        return with_prefix(value);
     if (column->flags & PDB_BRIEF)
         range = (struct range){fmax(fabs(value), 0.1), fabs(value),
                                range.whole && !pdb_same(column->unit, "s")};
@@ -112,7 +125,8 @@ void pdb_display_table(struct pdb_display *display, const struct pdb_table *tabl
         free(heading);
         for (size_t row = 0; row < display->rows; row++)
             *PDB_APPEND(shown->cells.items, shown->cells.count) =
-                cell_text(column, pdb_table_cell(table, row, number), range);
+                cell_text(column, pdb_table_cell(table, row, number), range,
+                          column->flags & PDB_BY_ROW && row_needs_prefix(table, row));
     }
 }
 

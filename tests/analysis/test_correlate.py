@@ -68,3 +68,9 @@ def test_ranks_with_less_work_wait_longer(sample):
         "correlations"
     ]
     assert by(rows, "with")["PAPI_FP_OPS"]["pearson"] < -0.9
+
+
+def test_people_see_a_bound_for_a_tiny_p(pdb, store):
+    rising = [float(rank) for rank in range(200)]
+    (run,) = store(timed({"main/a": rising, "main/b": rising}))
+    assert "<0.001" in pdb.run("pdb-correlate", run).stdout

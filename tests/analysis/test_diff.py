@@ -60,3 +60,30 @@ def test_other_sizes_are_no_repetitions(pdb, store):
     repeat(store, 2, [10])
     store(timed({"main": 5}, 4, params={"v": 2}))
     assert "differ in ranks" in pdb.error("pdb-diff", *SIDES)
+
+
+def test_an_undefined_total_or_a_rate_cannot_pass_the_gate(pdb, store):
+    repeat(store, 1, [10, 10.1])
+    repeat(store, 2, [5, 5.1])
+    gate = ("pdb-diff", *SIDES, "--fail-over", 5, "--metric")
+    assert "divides by zero" in pdb.error(*gate, "time/0")
+    assert "not on a rate" in pdb.error(*gate, "calls/time", status=2)
+    assert "no percentage" in pdb.error(*gate, "time - 2*time")
+    (total,) = pdb.tables("pdb-diff", *SIDES, "--metric", "calls/time")["summary"]
+    assert (total["relative"], total["verdict"]) == (approx(0.99, abs=0.01), None)
+
+
+def test_titles_name_the_statistic(pdb, store):
+    runs = store(timed({"main/a": [1.0, 3.0]}), timed({"main/a": [2.0, 6.0]}))
+    for flags, title, base in [
+        (("--region", "a"), '"a", largest over ranks', 3),
+        (("--metric", "time*1"), "time*1, mean over ranks", 2),
+    ]:
+        text = pdb.run("pdb-diff", *runs, *flags).stdout
+        assert title in text and "exclusive, mean over ranks" in text
+        assert pdb.tables("pdb-diff", *runs, *flags)["summary"][0]["base"] == base
+
+
+def test_a_row_has_one_number_format(pdb, store):
+    runs = store(timed({"main": 15.5e6}, 2), timed({"main": 23.8e6}, 2))
+    assert "total 15.5 M 23.8 M 8.3 M" in " ".join(pdb.run("pdb-diff", *runs).stdout.split())

@@ -151,3 +151,30 @@ def test_petsc_stages_add_up_and_events_stand_apart(pdb, corpus):
         "DMPlexDistribute",
     ]
     assert "summary" in pdb.error("pdb-scaling", "--pop")
+
+
+def test_a_groups_maximum_is_of_one_rank(pdb, store):
+    store(timed(BASE, 1), timed(LARGER))
+    flags = ("pdb-scaling", "--by-group", "--stat", "max")
+    # MPI takes 3, 5, 6 and 6 s; its events' maxima would add up to 8.5.
+    assert by(pdb.tables(*flags)["groups"], "group", "ranks")["MPI", 4]["time"] == 6
+    rows = pdb.tables(*flags, "--region", "flow")["groups"]
+    assert by(rows, "group", "ranks")["MPI", 4]["time"] == 3.5
+
+
+def test_a_summary_has_no_maximum_of_a_group(pdb, corpus):
+    pdb.load(corpus / "petsc/poisson-hypre-24to24576")
+    assert "maximum of the group" in pdb.error("pdb-scaling", "--by-group", "--stat", "max")
+
+
+def test_time_in_no_event_is_explained(pdb, store):
+    store(timed(BASE, 1), timed({"main/work": [8.0, 6.0], "main/MPI_Init": [0.0, 4.0]}))
+    rows = by(pdb.tables("pdb-scaling", "--causes")["causes"], "region", "ranks")
+    assert rows["(in no event)", 2]["waiting"] == approx(0.2)
+    assert "--exclude-startup" in pdb.run("pdb-scaling", "--pop").stdout
+
+
+def test_a_breakdown_of_a_rate_is_titled_so(pdb, store):
+    store(timed(BASE, 1), timed(LARGER))
+    text = pdb.run("pdb-scaling", "--by-group", "--metric", "calls/time").stdout
+    assert "by group: calls/time" in text and "overlapping" not in text

@@ -80,3 +80,22 @@ def test_real_series_are_predicted_within_a_quarter(pdb, corpus):
             )["predictions"][0]
             errors.append(abs(predicted["time"] / row["time"] - 1))
     assert len(errors) == 13 and sum(errors) / 13 <= 0.25
+
+
+def test_a_failed_back_test_is_not_called_noise(pdb, tmp_path):
+    load_times(pdb, tmp_path, {p: 4096 / p + (p / 32) ** 3 for p in (2, 4, 8, 16, 32, 64, 512)})
+    warning = pdb.run("pdb-model").stderr
+    assert "fails its back-test" in warning and "noisy" not in warning
+
+
+def test_people_see_the_metric_above_its_predictions(pdb, store):
+    store(*(timed({"main": 64 / p}, p) for p in (2, 4, 8, 16, 32)))
+    flags = ("pdb-model", "--metric", "calls/time", "--predict", 128)
+    assert "ranks calls/time low" in " ".join(pdb.run(*flags).stdout.split())
+    assert pdb.tables(*flags)["predictions"][0]["time"] == approx(2, rel=0.02)
+
+
+def test_a_measured_best_outside_the_models_range_is_named(pdb, tmp_path):
+    times = {2**k: 100 + 1000 / 2**k for k in range(1, 10)}
+    load_times(pdb, tmp_path, {**times, 32: 100})
+    assert "fastest size measured is ranks = 32" in pdb.run("pdb-model").stdout
