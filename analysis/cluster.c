@@ -1,5 +1,6 @@
 #include "analysis/cluster.h"
 
+#include "analysis/costs.h"
 #include "analysis/effort.h"
 #include "core/hash.h"
 #include "core/memory.h"
@@ -11,8 +12,37 @@
 
 enum { COLUMNS_AT_ONCE = 16, MOST_CLASSES = 1000 };
 
+/* A rate counts for as much as its event's share of the time: doubling it there is like a change of
+ * that share. Without a clock, each counts for a tenth. */
+static int weigh_rates(struct pdb_rank_clusters *found, struct pdb_error *err)
+{
+    const struct pdb_features *features = &found->features;
+    struct pdb_scope scope = *found->outline->scope;
+    struct pdb_outline timed;
+    double *times = pdb_alloc(features->count, sizeof *times), total = 0;
+
+    scope.metric = PDB_TIME;
+    int rc = pdb_outline_open(&timed, found->outline->db, found->outline->run, &scope, err);
+    if (rc == 0)
+        rc = pdb_outline_narrow(&timed, err);
+    struct pdb_cost *events = rc == 0 ? pdb_outline_event_costs(&timed, false, err) : NULL;
+    const struct pdb_cost *costs = features->grain == PDB_BY_PATH ? timed.paths : events;
+    for (size_t f = 0; f < features->count && events; f++) {
+        for (size_t k = 0; k < features->items[f].nodes.count; k++)
+            times[f] += fmax(costs[features->items[f].nodes.items[k]].exclusive.mean, 0);
+        total += times[f];
+    }
+    for (size_t d = 0; d < found->points.dimensions; d++)
+        found->units[d] /= total > 0 ? fmax(times[d] / total, 1e-9) : 0.1;
+    rc = rc == PDB_LACKING || events ? 0 : -1;
+    free(events);
+    free(times);
+    pdb_outline_free(&timed);
+    return rc;
+}
+
 /* A rate has no whole that events are shares of, so each is measured against itself. */
-static void choose_units(struct pdb_rank_clusters *found)
+static int choose_units(struct pdb_rank_clusters *found, struct pdb_error *err)
 {
     const struct pdb_outline *outline = found->outline;
     const struct pdb_group_moments all =
@@ -26,10 +56,11 @@ static void choose_units(struct pdb_rank_clusters *found)
     found->units = pdb_alloc(found->points.dimensions, sizeof *found->units);
     for (size_t d = 0; d < found->points.dimensions; d++) {
         const double unit =
-            pdb_outline_adds_up(outline) ? total : 10 * (fabs(all.means[d]) + all.deviations[d]);
+            pdb_outline_adds_up(outline) ? total : fabs(all.means[d]) + all.deviations[d];
         found->units[d] = unit > 0 ? unit : 1;
     }
     free(all.means);
+    return pdb_outline_adds_up(outline) ? 0 : weigh_rates(found, err);
 }
 
 /* Several columns at a time, so that each point's row is touched once for them all. */
@@ -155,9 +186,8 @@ int pdb_cluster_ranks(struct pdb_outline *outline, const struct pdb_cluster_requ
                         found->features.location_count);
     found->points = pdb_points_new(found->features.location_count,
                                    PDB_MIN(found->features.count, request->events));
-    if (read_points(found, err) < 0 || read_loads(found, err) < 0)
+    if (read_points(found, err) < 0 || read_loads(found, err) < 0 || choose_units(found, err) < 0)
         return -1;
-    choose_units(found);
     if (request->by_call_tree)
         return classify(found, err);
     how.units = found->units;

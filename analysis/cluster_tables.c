@@ -3,11 +3,13 @@
 #include "analysis/run_table.h"
 #include "analysis/study.h"
 #include "core/buffer.h"
+#include "core/event_name.h"
 #include "core/memory.h"
 #include "mining/describe.h"
 #include "mining/pattern.h"
 
 #include <math.h>
+#include <string.h>
 
 #define OUTLYING 4.0         /* times the usual distance from the cluster's centre */
 #define NOTABLE_OUTLIER 0.05 /* of a rank's cost */
@@ -19,7 +21,8 @@ enum {
     RANGES_SHOWN = 5,
     MOST_OUTLIERS = 100,
     OUTLIERS_SHOWN = 8,
-    COMPONENTS = 3
+    COMPONENTS = 3,
+    MANY_CLUSTERS = 4
 };
 
 struct view {
@@ -29,6 +32,7 @@ struct view {
     const char *unit, *origin;
     double *means;     /* over all, by feature */
     double *distances; /* of each point from its centre */
+    struct pdb_points centres;
     struct pdb_result *result;
 };
 
@@ -40,23 +44,13 @@ static const struct pdb_location *location_of(const struct view *view, size_t po
 static void measure_distances(struct view *view)
 {
     const struct pdb_points *scaled = &view->clustering->scaled;
-    double *centres = pdb_alloc(view->clustering->k * scaled->dimensions, sizeof *centres);
 
+    view->centres = pdb_cluster_centres(view->clustering);
     view->distances = pdb_alloc(scaled->count, sizeof *view->distances);
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < scaled->count; i++) {
-            const uint32_t label = view->clustering->labels[i];
-            const double share = 1 / view->clustering->groups[label].count;
-            const float *point = pdb_point(scaled, i);
-            double *centre = centres + label * scaled->dimensions, sum = 0;
-            for (size_t d = 0; d < scaled->dimensions && pass == 0; d++)
-                centre[d] += share * point[d];
-            for (size_t d = 0; d < scaled->dimensions && pass == 1; d++)
-                sum += (point[d] - centre[d]) * (point[d] - centre[d]);
-            view->distances[i] = sqrt(sum);
-        }
-    }
-    free(centres);
+    for (size_t i = 0; i < scaled->count; i++)
+        view->distances[i] = sqrt(pdb_squared_distance(
+            pdb_point(scaled, i), pdb_point(&view->centres, view->clustering->labels[i]),
+            scaled->dimensions));
 }
 
 /* Against the median rank. Counters tell a rank that has more to do from one that is slow at it. */
@@ -201,6 +195,73 @@ static void put_cluster(const struct view *view, size_t cluster, struct pdb_tabl
     free(chosen);
 }
 
+static bool startup_leads(const struct view *view)
+{
+    bool leads = false;
+
+    for (size_t cluster = 0; cluster < view->clustering->k && !leads; cluster++) {
+        uint32_t *order = rank_features(view, cluster);
+        leads = pdb_event_is_startup(view->found->features.items[order[0]].name);
+        free(order);
+    }
+    return leads;
+}
+
+static void note_main_division(const struct view *view, const struct pdb_points *centres,
+                               struct pdb_strings *notes)
+{
+    const uint32_t set = pdb_main_division(view->clustering, centres);
+    const size_t dimensions = centres->dimensions;
+    struct pdb_buffer clusters = {0}, events = {0};
+    double sizes[2] = {0};
+
+    if (set == 0)
+        return;
+    double *gaps = pdb_alloc(dimensions, sizeof *gaps);
+    for (size_t c = 0; c < view->clustering->k; c++)
+        sizes[set >> c & 1] += view->clustering->groups[c].count;
+    const uint32_t smaller = sizes[1] <= sizes[0];
+    for (size_t c = 0; c < view->clustering->k; c++) {
+        const uint32_t side = set >> c & 1;
+        for (size_t d = 0; d < dimensions; d++)
+            gaps[d] += (side ? 1.0 : -1.0) * view->clustering->groups[c].count / sizes[side] *
+                       pdb_point(centres, c)[d];
+        if (side == smaller) {
+            pdb_buffer_separate(&clusters, ", ");
+            pdb_buffer_printf(&clusters, "%zu", c + 1);
+        }
+    }
+    for (size_t d = 0; d < dimensions; d++)
+        gaps[d] = -fabs(gaps[d]);
+    uint32_t *order = pdb_order_of(gaps, dimensions);
+    for (size_t i = 0;
+         i < PDB_MIN(dimensions, FEATURES_SHOWN) && gaps[order[i]] <= gaps[order[0]] / 10; i++) {
+        pdb_buffer_separate(&events, ", ");
+        pdb_buffer_printf(&events, "%s", view->found->features.items[order[i]].name);
+    }
+    char *which = pdb_buffer_take(&clusters), *how = pdb_buffer_take(&events);
+    pdb_strings_printf(notes,
+                       "The main division is %.0f (cluster%s %s) against %.0f, most clearly in %s.",
+                       sizes[smaller], strchr(which, ',') ? "s" : "", which, sizes[!smaller], how);
+    free(which);
+    free(how);
+    free(order);
+    free(gaps);
+}
+
+/* Many clusters hide the one division that matters most, and start-up is not it. */
+static void note_division_after_startup(const struct view *view, struct pdb_strings *notes)
+{
+    const struct pdb_points centres = pdb_points_new(view->centres.count, view->centres.dimensions);
+
+    for (size_t d = 0; d < centres.dimensions; d++)
+        for (size_t c = 0;
+             c < centres.count && !pdb_event_is_startup(view->found->features.items[d].name); c++)
+            pdb_point(&centres, c)[d] = pdb_point(&view->centres, c)[d];
+    note_main_division(view, &centres, notes);
+    free(centres.values);
+}
+
 static void tabulate_clusters(const struct view *view, const struct pdb_cluster_request *request)
 {
     static const struct pdb_column columns[] = {{"cluster", PDB_INTEGER},
@@ -243,7 +304,15 @@ static void tabulate_clusters(const struct view *view, const struct pdb_cluster_
         pdb_strings_add(&brief->notes,
                         "These are clusters of threads; --masters makes them of ranks.");
     if (view->clustering->reached_limit)
-        pdb_strings_add(&brief->notes, "There are finer groups within these.");
+        pdb_strings_printf(&brief->notes,
+                           "There are finer groups within these; dividing stops at %d.",
+                           PDB_MOST_FOUND_CLUSTERS);
+    if (k >= MANY_CLUSTERS && !request->by_call_tree)
+        note_division_after_startup(view, &brief->notes);
+    if (k > 1 && !request->by_call_tree && startup_leads(view))
+        pdb_strings_add(
+            &brief->notes,
+            "Some differ most in MPI_Init or MPI_Finalize; --exclude-startup leaves those out.");
     free(run);
     free(what);
 }
@@ -398,4 +467,5 @@ void pdb_tabulate_clusters(const struct pdb_rank_clusters *found,
     pdb_put_number(summary, (double)found->points.dimensions);
     free(view.means);
     free(view.distances);
+    free(view.centres.values);
 }

@@ -3,13 +3,14 @@
 #include "core/memory.h"
 #include "mining/describe.h"
 #include "mining/kmeans.h"
+#include "mining/spikes.h"
 
 #include <string.h>
 
 #define SMALLEST_SHARE 0.0025
 #define LEAST_NOISE 5e-4 /* of a rank's cost: finer differences count for little */
 
-enum { MOST_CLUSTERS = 16 };
+enum { MOST_CLUSTERS = PDB_MOST_FOUND_CLUSTERS };
 
 struct part {
     uint32_t *members;
@@ -27,9 +28,38 @@ static struct part side_of(const struct part *whole, bool above)
     return side;
 }
 
+/* An event that sets groups apart keeps its spikes, and only within a group do they show as such.
+ */
+static bool is_split_by_spikes(const struct part *part, const struct pdb_points *measured,
+                               const struct pdb_standards *standards)
+{
+    struct pdb_points own = pdb_points_sample(measured, part->members, part->count, part->count,
+                                              &(struct pdb_random){0});
+    struct pdb_points calm = pdb_without_spikes(&own, standards);
+    uint32_t *sorted = pdb_alloc(part->count, sizeof *sorted);
+    size_t below = 0, above = part->count;
+    bool vanishes = false;
+
+    for (uint32_t i = 0; i < part->count; i++)
+        sorted[part->split.above[i] ? --above : below++] = i;
+    if (calm.values) {
+        const struct pdb_group_moments low = pdb_group_moments(&calm, sorted, below),
+                                       high = pdb_group_moments(&calm, sorted + below,
+                                                                part->count - below);
+        vanishes = pdb_group_difference(&low, &high, standards->units, calm.dimensions) <
+                   standards->least_difference;
+        free(low.means);
+        free(high.means);
+    }
+    free(sorted);
+    free(calm.values);
+    free(own.values);
+    return vanishes;
+}
+
 /* Splits at real gaps, the most telling first, until there is none. */
 static void divide(struct pdb_clustering *clustering, const struct pdb_points *points,
-                   const struct pdb_standards *standards)
+                   const struct pdb_points *measured, const struct pdb_standards *standards)
 {
     struct part parts[MOST_CLUSTERS] = {
         {pdb_alloc(points->count, sizeof(uint32_t)), points->count}};
@@ -44,6 +74,11 @@ static void divide(struct pdb_clustering *clustering, const struct pdb_points *p
             *sides[side] = side_of(&whole, side);
             sides[side]->split =
                 pdb_find_split(points, sides[side]->members, sides[side]->count, standards);
+            if (sides[side]->split.above && points != measured &&
+                is_split_by_spikes(sides[side], measured, standards)) {
+                free(sides[side]->split.above);
+                sides[side]->split = (struct pdb_split){0};
+            }
         }
         free(whole.members);
         free(whole.split.above);
@@ -189,27 +224,93 @@ static void take_result(struct pdb_clustering *clustering, const struct pdb_poin
     describe_groups(clustering, points);
 }
 
+struct pdb_points pdb_cluster_centres(const struct pdb_clustering *clustering)
+{
+    const size_t dimensions = clustering->scaled.dimensions;
+    const struct pdb_points centres = pdb_points_new(clustering->k, dimensions);
+    double *sums = pdb_alloc(clustering->k * dimensions, sizeof *sums);
+
+    for (size_t i = 0; i < clustering->scaled.count; i++)
+        for (size_t d = 0; d < dimensions; d++)
+            sums[clustering->labels[i] * dimensions + d] += pdb_point(&clustering->scaled, i)[d];
+    for (size_t c = 0; c < clustering->k; c++)
+        for (size_t d = 0; d < dimensions; d++)
+            pdb_point(&centres, c)[d] =
+                (float)(sums[c * dimensions + d] / clustering->groups[c].count);
+    free(sums);
+    return centres;
+}
+
+uint32_t pdb_main_division(const struct pdb_clustering *clustering,
+                           const struct pdb_points *centres)
+{
+    double costs[MOST_CLUSTERS][MOST_CLUSTERS] = {0}, least = INFINITY;
+    const size_t k = clustering->k;
+    uint32_t best = 0;
+
+    if (k > MOST_CLUSTERS)
+        return 0;
+    for (size_t a = 0; a < k; a++)
+        for (size_t b = 0; b < a; b++)
+            costs[a][b] = clustering->groups[a].count * clustering->groups[b].count *
+                          pdb_squared_distance(pdb_point(centres, a), pdb_point(centres, b),
+                                               centres->dimensions);
+    for (uint32_t set = 2; set < 1U << k; set += 2) {
+        double sums[2] = {0}, sizes[2] = {0};
+        for (size_t a = 0; a < k; a++) {
+            const uint32_t side = set >> a & 1;
+            sizes[side] += clustering->groups[a].count;
+            for (size_t b = 0; b < a; b++)
+                sums[side] += (set >> b & 1) == side ? costs[a][b] : 0;
+        }
+        const double inertia = sums[0] / sizes[0] + sums[1] / sizes[1];
+        best = inertia < least ? set : best;
+        least = fmin(least, inertia);
+    }
+    return best;
+}
+
+static double inertia_of(const struct pdb_clustering *clustering)
+{
+    struct pdb_points centres = pdb_cluster_centres(clustering);
+    double sum = 0;
+
+    for (size_t i = 0; i < clustering->scaled.count; i++)
+        sum += pdb_squared_distance(pdb_point(&clustering->scaled, i),
+                                    pdb_point(&centres, clustering->labels[i]), centres.dimensions);
+    free(centres.values);
+    return sum;
+}
+
 void pdb_cluster(struct pdb_clustering *clustering, const struct pdb_points *points,
                  const struct pdb_clustering_request *request)
 {
     const struct pdb_standards standards = {request->units, request->least_difference,
                                             (size_t)ceil(SMALLEST_SHARE * (double)points->count)};
+    const struct pdb_points calm =
+        request->k == 0 ? pdb_without_spikes(points, &standards) : (struct pdb_points){0};
+    const struct pdb_points *used = calm.values ? &calm : points;
     struct pdb_kmeans result;
 
     *clustering = (struct pdb_clustering){1, pdb_alloc(points->count, sizeof(uint32_t))};
     if (request->k == 0 || request->scale == PDB_SCALE_BY_NOISE) {
-        divide(clustering, points, &standards);
-        describe_groups(clustering, points);
-        while (join_a_pair(clustering, points, &standards))
+        divide(clustering, used, points, &standards);
+        describe_groups(clustering, used);
+        while (join_a_pair(clustering, used, &standards))
             continue;
     }
-    scale_points(clustering, points, request->scale, request->units);
+    scale_points(clustering, used, request->scale, request->units);
     if (request->k > 0 && (request->k != clustering->k || request->scale != PDB_SCALE_BY_NOISE))
         pdb_kmeans(&result, &clustering->scaled, request->k, request->restarts);
     else
         pdb_kmeans_from(&result, &clustering->scaled, clustering->k, clustering->labels);
     clustering->reached_limit &= request->k == 0;
     take_result(clustering, points, &result);
+    if (calm.values) {
+        free(calm.values);
+        scale_points(clustering, points, request->scale, request->units);
+        clustering->inertia = inertia_of(clustering);
+    }
 }
 
 void pdb_clustering_adopt(struct pdb_clustering *clustering, const struct pdb_points *points,

@@ -4,6 +4,8 @@
 
 #include "mining/split.h"
 
+enum { PDB_MOST_FOUND_CLUSTERS = 16 }; /* where the data chooses */
+
 enum pdb_scale { PDB_SCALE_BY_NOISE, PDB_SCALE_STANDARD, PDB_SCALE_NONE };
 
 struct pdb_clustering_request {
@@ -29,6 +31,12 @@ void pdb_cluster(struct pdb_clustering *clustering, const struct pdb_points *poi
 /* For labels from elsewhere, which it takes over; they need not be consecutive below k. */
 void pdb_clustering_adopt(struct pdb_clustering *clustering, const struct pdb_points *points,
                           const double units[], uint32_t *labels, size_t k);
+/* Among the scaled points. The caller frees the values. */
+struct pdb_points pdb_cluster_centres(const struct pdb_clustering *clustering);
+/* Of all ways to make two groups of the clusters, that with the least inertia: a bit for each
+ * cluster that is not with the first. 0 if there are over PDB_MOST_FOUND_CLUSTERS. */
+uint32_t pdb_main_division(const struct pdb_clustering *clustering,
+                           const struct pdb_points *centres);
 void pdb_clustering_free(struct pdb_clustering *clustering);
 
 #endif

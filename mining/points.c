@@ -78,6 +78,15 @@ void pdb_points_project(const struct pdb_points *points, size_t first, size_t co
                 (int)axes->count);
 }
 
+double pdb_squared_distance(const float a[], const float b[], size_t dimensions)
+{
+    double sum = 0;
+
+    for (size_t d = 0; d < dimensions; d++)
+        sum += ((double)a[d] - b[d]) * ((double)a[d] - b[d]);
+    return sum;
+}
+
 static double dot(const float a[], const float b[], size_t count)
 {
     double sum = 0;

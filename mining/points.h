@@ -29,6 +29,8 @@ void pdb_points_moments(const struct pdb_points *points, const uint32_t listed[]
 /* Takes away the means and divides by the scales; a scale of 0 gives 0. */
 void pdb_points_rescale(struct pdb_points *points, const double means[], const double scales[]);
 
+double pdb_squared_distance(const float a[], const float b[], size_t dimensions);
+
 /* products[i * axes.count + k] is point first + i times axis k. */
 void pdb_points_project(const struct pdb_points *points, size_t first, size_t count,
                         const struct pdb_points *axes, float products[]);

@@ -12,6 +12,10 @@
 enum {
     LARGEST_SAMPLE = 16384,
     AXES = 8,
+    COST_AXES = 2,
+    FEWEST_FOR_A_TEST = 13,
+    LARGEST_COST_SAMPLE = 2048,
+    FEWEST_FOR_OUTLIERS = 8,
     FEWEST_FOR_AXES = 12,
     FEWEST_FOR_CENTRES = 200,
     MOST_TRIED = 24
@@ -41,6 +45,11 @@ double pdb_group_difference(const struct pdb_group_moments *a, const struct pdb_
     return sum;
 }
 
+size_t pdb_smallest_side(const struct pdb_standards *standards, size_t count)
+{
+    return PDB_MAX(standards->fewest, count < FEWEST_FOR_OUTLIERS ? 1U : 2U);
+}
+
 /* The directions are each dimension alone, then the mixtures. */
 struct search {
     const struct pdb_standards *standards;
@@ -60,6 +69,28 @@ static void standardise(struct search *search)
     pdb_points_rescale(&search->sample, search->moments.means, search->moments.deviations);
 }
 
+/* Standardising shrinks the very events that groups differ in, and among few ranks their axis is
+ * then lost in the noise. In shares of the cost it stands out. */
+static void find_cost_axes(const struct search *search, float directions[])
+{
+    const size_t dimensions = search->sample.dimensions;
+    struct pdb_points costs = pdb_points_sample(&search->sample, NULL, search->sample.count,
+                                                LARGEST_COST_SAMPLE, &(struct pdb_random){7});
+    double *zeros = pdb_alloc(2 * dimensions, sizeof *zeros), *scales = zeros + dimensions,
+           shares[COST_AXES];
+
+    for (size_t d = 0; d < dimensions; d++)
+        scales[d] = search->standards->units[d] / search->moments.deviations[d];
+    pdb_points_rescale(&costs, zeros, scales);
+    struct pdb_points axes = pdb_principal_axes(&costs, COST_AXES, shares);
+    for (size_t a = 0; a < COST_AXES; a++)
+        for (size_t d = 0; d < dimensions; d++)
+            directions[a * dimensions + d] = (float)(pdb_point(&axes, a)[d] / scales[d]);
+    free(axes.values);
+    free(costs.values);
+    free(zeros);
+}
+
 /* The principal axes, and the ways to the centres that k-means finds along them. */
 static void find_mixtures(struct search *search)
 {
@@ -74,8 +105,10 @@ static void find_mixtures(struct search *search)
     pdb_points_project(sample, 0, sample->count, &axes, scores.values);
     if (sample->count >= FEWEST_FOR_CENTRES)
         pdb_kmeans(&groups, &scores, AXES, 2);
-    search->mixtures = pdb_points_new(AXES + groups.centres.count, sample->dimensions);
-    for (size_t m = 0; m < search->mixtures.count; m++)
+    const size_t count = AXES + groups.centres.count;
+    search->mixtures = pdb_points_new(count + COST_AXES, sample->dimensions);
+    find_cost_axes(search, pdb_point(&search->mixtures, count));
+    for (size_t m = 0; m < count; m++)
         for (size_t a = 0; a < AXES; a++)
             for (size_t d = 0; d < sample->dimensions; d++)
                 pdb_point(&search->mixtures, m)[d] +=
@@ -171,7 +204,7 @@ struct pdb_split pdb_find_split(const struct pdb_points *points, const uint32_t 
         return split;
     search.sample =
         pdb_points_sample(points, listed, count, LARGEST_SAMPLE, &(struct pdb_random){6});
-    search.fewest = PDB_MAX(standards->fewest * search.sample.count / count, 1);
+    search.fewest = PDB_MAX(pdb_smallest_side(standards, count) * search.sample.count / count, 1);
     standardise(&search);
     find_mixtures(&search);
     search.direction_count = points->dimensions + search.mixtures.count;
@@ -187,7 +220,7 @@ struct pdb_split pdb_find_split(const struct pdb_points *points, const uint32_t 
                                                                                         : best;
         if (promise(&search, best, needed) == 0)
             break;
-        const double least = search.gaps[best].surprise < needed
+        const double least = search.gaps[best].surprise < needed || count < FEWEST_FOR_A_TEST
                                  ? fmax(PLAIN_DIFFERENCE, standards->least_difference)
                                  : standards->least_difference;
         split = try_direction(&search, best, least, points, listed, count);

@@ -14,6 +14,10 @@ struct pdb_standards {
     size_t fewest;
 };
 
+/* Of a group of `count`. A lone rank is an outlier, if there are enough others to say what is
+ * usual. */
+size_t pdb_smallest_side(const struct pdb_standards *standards, size_t count);
+
 /* Zero is no split. */
 struct pdb_split {
     bool *above; /* for each listed point; the caller frees it */

@@ -108,3 +108,94 @@ def test_no_cluster_mixes_pme_and_particle_ranks(pdb, corpus, ranks, pme_ranks, 
         tables["clusters"]
     )
     assert {"solve_pme", "do_nonbonded"} <= set(column(tables["features"], "event"))
+
+
+def shaken(ranks, noise, shift=0, shifted=0):
+    """Forty events of 1 s. Every fourth rank takes `shift` longer in the first `shifted`."""
+    rng = random.Random(ranks)
+    return timed(
+        {
+            f"main/e{e}": [
+                max(0, 1 + noise(rng) + shift * (rank % 4 == 0 and e < shifted))
+                for rank in range(ranks)
+            ]
+            for e in range(40)
+        }
+    )
+
+
+def normal(rng):
+    return rng.gauss(0, 0.05)
+
+
+def spiky(rng):
+    return rng.gauss(0, 0.01) + 0.4 * (rng.random() < 0.05)
+
+
+def skewed(rng):
+    return 0.05 * rng.lognormvariate(0, 1.5)
+
+
+def long_tailed(rng):
+    return normal(rng) / rng.gammavariate(1.5, 2 / 3) ** 0.5
+
+
+def sizes(pdb, run, *flags):
+    return column(pdb.tables("pdb-cluster", run, *flags)["clusters"], "size")
+
+
+@pytest.mark.parametrize("ranks", [64, 256, 1024])
+def test_spikes_and_long_tails_make_no_clusters(pdb, store, ranks):
+    runs = store(*(shaken(ranks, noise) for noise in (spiky, skewed, long_tailed)))
+    assert [sizes(pdb, run) for run in runs] == [[ranks]] * 3
+
+
+@pytest.mark.parametrize(
+    "ranks, noise, shift, shifted",
+    [
+        (64, normal, 0.2, 5),
+        (1024, long_tailed, 0.4, 1),
+        (1024, long_tailed, 0.2, 5),
+        (256, spiky, 2, 1),
+    ],
+)
+def test_a_shifted_quarter_is_found(pdb, store, ranks, noise, shift, shifted):
+    members = pdb.tables("pdb-cluster", *store(shaken(ranks, noise, shift, shifted)))["members"]
+    assert max(column(members, "cluster")) == 2
+    wrong = [row for row in members if (row["cluster"] == 2) != (row["rank"] % 4 == 0)]
+    assert len(wrong) <= 0.04 * ranks
+
+
+@pytest.mark.parametrize("ranks", [8, 64])
+def test_a_lone_rank_among_few_is_an_outlier_too(pdb, store, ranks):
+    tables = pdb.tables("pdb-cluster", *store(noisy(ranks, lambda rank: 9 * (rank == 3))))
+    assert (len(tables["clusters"]), column(tables["outliers"], "rank")) == (1, [3])
+
+
+def test_a_few_ranks_are_not_divided_by_trifles(pdb, store):
+    run = timed({"main/work": 100, "main/pack": [0.0, 0.0, 1.0, 1.0, 2.0, 2.0, 2.0, 2.0]})
+    assert sizes(pdb, *store(run)) == [8]
+
+
+def test_a_rate_is_weighed_by_time(pdb, store):
+    run = timed({"main/work": 100, "main/trifle": 1e-3}, 64)
+    run.values["ops"] = {
+        ("main",): [0] * 64,
+        ("main", "work"): [100.0 + 50 * (rank < 16) for rank in range(64)],
+        ("main", "trifle"): [1.0 + 99 * (rank % 2) for rank in range(64)],
+    }
+    (run,) = store(run)
+    for by_what in ("event", "callpath"):
+        assert sizes(pdb, run, "--metric", "ops/time", "--by", by_what) == [48, 16]
+
+
+def test_many_clusters_name_their_main_division(pdb, store):
+    run = timed(
+        {
+            "main/MPI_Init": [30.0 * (rank % 2) for rank in range(64)],
+            "main/mesh": [10.0 * (rank < 24) for rank in range(64)],
+        }
+    )
+    text = pdb.run("pdb-cluster", *store(run)).stdout
+    assert "24 (clusters 3, 4) against 40, most clearly in mesh." in text
+    assert "--exclude-startup" in text

@@ -157,9 +157,9 @@ def test_a_groups_maximum_is_of_one_rank(pdb, store):
     store(timed(BASE, 1), timed(LARGER))
     flags = ("pdb-scaling", "--by-group", "--stat", "max")
     # MPI takes 3, 5, 6 and 6 s; its events' maxima would add up to 8.5.
-    assert by(pdb.tables(*flags)["groups"], "group", "ranks")["MPI", 4]["time"] == 6
+    assert by(pdb.tables(*flags)["groups"], "group", "ranks")["mpi", 4]["time"] == 6
     rows = pdb.tables(*flags, "--region", "flow")["groups"]
-    assert by(rows, "group", "ranks")["MPI", 4]["time"] == 3.5
+    assert by(rows, "group", "ranks")["mpi", 4]["time"] == 3.5
 
 
 def test_a_summary_has_no_maximum_of_a_group(pdb, corpus):

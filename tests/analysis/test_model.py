@@ -83,7 +83,7 @@ def test_real_series_are_predicted_within_a_quarter(pdb, corpus):
 
 
 def test_a_failed_back_test_is_not_called_noise(pdb, tmp_path):
-    load_times(pdb, tmp_path, {p: 4096 / p + (p / 32) ** 3 for p in (2, 4, 8, 16, 32, 64, 512)})
+    load_times(pdb, tmp_path, {p: 4096 / p + (p / 64) ** 2 for p in (2, 4, 8, 16, 4096)})
     warning = pdb.run("pdb-model").stderr
     assert "fails its back-test" in warning and "noisy" not in warning
 
@@ -96,6 +96,6 @@ def test_people_see_the_metric_above_its_predictions(pdb, store):
 
 
 def test_a_measured_best_outside_the_models_range_is_named(pdb, tmp_path):
-    times = {2**k: 100 + 1000 / 2**k for k in range(1, 10)}
-    load_times(pdb, tmp_path, {**times, 32: 100})
+    times = {2**k: 4096 / 2**k + 2**k / 2 for k in range(1, 12)}
+    load_times(pdb, tmp_path, {**times, 32: 90})
     assert "fastest size measured is ranks = 32" in pdb.run("pdb-model").stdout
