@@ -41,7 +41,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY := $(BUILD)/libpdbtools.a
 LIBRARY_SOURCES := $(filter-out cli/pdb-%.c,\
 	$(wildcard $(addsuffix /*.c,core loader store mining analysis reports cli)))
-EMBEDDED := $(sort $(wildcard sql/*.sql sql/*/*.sql))
+EMBEDDED := $(sort $(wildcard sql/*.sql sql/*/*.sql reports/assets/*))
 COMMANDS := $(patsubst cli/%.c,$(BUILD)/bin/%,$(filter-out cli/pdb-run.c,$(wildcard cli/pdb-*.c)))
 MANUALS := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 SAMPLE_MODEL := $(BUILD)/sample/pflotran-model

@@ -41,5 +41,8 @@ int pdb_save_clusters(const struct pdb_rank_clusters *found, const char *name,
 /* cluster_tables.c: `clusters`, `features`, `outliers`, `members`, `components` and `summary`. */
 void pdb_tabulate_clusters(const struct pdb_rank_clusters *found,
                            const struct pdb_cluster_request *request, struct pdb_result *result);
+/* cluster_samples.c: `samples`, the three events that vary most on some ranks of each cluster. */
+int pdb_tabulate_cluster_samples(const struct pdb_rank_clusters *found, struct pdb_result *result,
+                                 struct pdb_error *err);
 
 #endif

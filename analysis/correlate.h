@@ -36,6 +36,7 @@ struct pdb_pairing {
     struct pdb_quantity *quantities;
     size_t (*pairs)[2];
     size_t quantity_count, pair_count, length;
+    const char *unit; /* of the events and the total */
 };
 
 /* Takes over the values, and returns the quantity's number. */

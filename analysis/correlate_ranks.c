@@ -33,6 +33,7 @@ static void pair_with_events(struct work *work, const char *name, const char *ki
 
 static int add_events(struct work *work, struct pdb_error *err)
 {
+    work->pairing.unit = pdb_outline_metric(work->outline)->unit;
     for (size_t i = 0; i < work->features.count; i++) {
         const char *name = work->features.items[i].name;
         if (i >= work->request->events && !pdb_same(name, work->request->event) &&

@@ -103,7 +103,7 @@ static int tabulate(const struct sample *sample, const struct pdb_scope *scope,
                     const struct pdb_correlate_request *request, struct pdb_result *result,
                     struct pdb_error *err)
 {
-    struct pdb_pairing pairing = {.length = sample->count};
+    struct pdb_pairing pairing = {.length = sample->count, .unit = sample->measurements[0].unit};
     double *totals = pdb_alloc(sample->count, sizeof *totals);
     enum pdb_origin origin = PDB_MEASURED;
 

@@ -164,8 +164,15 @@ static void tabulate_points(const struct pdb_pairing *pairing, size_t most,
     struct pdb_random random = {9};
 
     table->audience = PDB_FOR_PROGRAMS;
-    for (size_t q = 0; q < pairing->quantity_count; q++)
-        pdb_table_column(table, (struct pdb_column){pairing->quantities[q].name, PDB_REAL});
+    for (size_t q = 0; q < pairing->quantity_count; q++) {
+        const struct pdb_quantity *quantity = &pairing->quantities[q];
+        const bool has_unit =
+            pdb_same(quantity->kind, "event") || pdb_same(quantity->kind, "total");
+        pdb_table_column(table, (struct pdb_column){quantity->name, PDB_REAL, 0,
+                                                    !has_unit       ? NULL
+                                                    : pairing->unit ? pairing->unit
+                                                                    : ""});
+    }
     for (size_t i = 0; i < pairing->length; i++) {
         if (pdb_random_below(&random, (uint32_t)(pairing->length - i)) >= most)
             continue;

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/plot.h"
 #include "core/memory.h"
 #include "core/text.h"
 
@@ -99,8 +100,10 @@ int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act
                           ? command->own_writer
                           : pdb_find_writer(call.format ? call.format : "text", &err);
     call.for_people = call.writer && call.writer->for_people;
-    int rc = call.writer ? act(&call, &err) : -1;
+    int rc = call.writer && pdb_check_plot_options(&err) == 0 ? act(&call, &err) : -1;
     pdb_db_close(call.db);
+    if (rc == 0)
+        rc = pdb_plot(&call.result, &call.only_drawn, call.asked_for_more, &err);
     if (rc == 0)
         rc = print_result(&call, &err);
     for (size_t i = 0; i < call.result.warnings.count; i++)
@@ -111,6 +114,7 @@ int pdb_main(const struct pdb_command *command, uint32_t shared, pdb_action *act
                                  : call.result.gate_tripped ? PDB_EXIT_GATE
                                                             : PDB_EXIT_DONE;
     pdb_result_free(&call.result);
+    pdb_result_free(&call.only_drawn);
     pdb_strings_free(&call.arguments);
     pdb_strings_free(&call.selection.where);
     return (int)status;

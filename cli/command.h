@@ -23,7 +23,8 @@ struct pdb_call {
     bool for_people; /* the format is */
     struct pdb_db *db;
     struct pdb_result result;
-    const char *asked_for_more; /* a table, not the first, that a flag has added */
+    struct pdb_result only_drawn; /* tables that --plot needs, and that are not printed */
+    const char *asked_for_more;   /* a table, not the first, that a flag has added */
     bool partly_failed; /* the errors have been reported; print the result, and exit with 1 */
 };
 

@@ -1,4 +1,5 @@
 #include "analysis/cluster.h"
+#include "cli/plot.h"
 #include "cli/scope_options.h"
 #include "core/memory.h"
 
@@ -35,7 +36,7 @@ static const struct pdb_command command = {
     .summary = "group a run's ranks, and say what sets each group apart",
     .usage = "[OPTION]... RUN",
     .options = options,
-    .family_options = {pdb_scope_options},
+    .family_options = {pdb_scope_options, pdb_plot_options},
     .examples = "pdb-cluster jaguar-65536\n"
                 "pdb-cluster jaguar-65536 --region flow --k 4 --save\n"
                 "pdb-cluster 7 --by call-tree --table members --format csv",
@@ -64,7 +65,7 @@ static int read_request(const struct pdb_call *call, struct pdb_error *err)
     request.how.k = (size_t)PDB_MAX(k, 0);
     request.how.restarts = (size_t)restarts;
     request.events = pdb_at_most(events);
-    request.without_members = call->for_people && !call->table;
+    request.without_members = call->for_people && !call->table && !pdb_wants_plot();
     return 0;
 }
 
@@ -82,6 +83,8 @@ static int cluster(struct pdb_call *call, struct pdb_error *err)
         rc = pdb_save_clusters(&found, name ? name : "default", err);
     if (rc == 0)
         pdb_tabulate_clusters(&found, &request, &call->result);
+    if (rc == 0 && pdb_wants_plot())
+        rc = pdb_tabulate_cluster_samples(&found, &call->only_drawn, err);
     pdb_rank_clusters_free(&found);
     pdb_close_run(&opened);
     return rc;

@@ -1,5 +1,8 @@
 #include "analysis/correlate.h"
+#include "cli/plot.h"
 #include "cli/scope_options.h"
+
+enum { PLOTTED_POINTS = 2000 };
 
 static struct pdb_correlate_request request;
 static const char *by;
@@ -23,7 +26,7 @@ static const struct pdb_command command = {
     .summary = "find what moves together, across runs or across one run's ranks",
     .usage = "--app NAME [OPTION]...\n[OPTION]... RUN",
     .options = options,
-    .family_options = {pdb_scope_options},
+    .family_options = {pdb_scope_options, pdb_plot_options},
     .examples = "pdb-correlate --app pflotran --machine jaguar\n"
                 "pdb-correlate jaguar-65536 --event MPI_Allreduce\n"
                 "pdb-correlate jaguar-65536 --with PAPI_FP_OPS",
@@ -48,6 +51,7 @@ static int correlate(struct pdb_call *call, struct pdb_error *err)
     struct pdb_opened_run opened;
 
     request.events = pdb_at_most(events);
+    request.points = pdb_wants_plot() ? PLOTTED_POINTS : 0;
     request.shown = pdb_at_most(top);
     if (pdb_parse_grain(by, &request.grain, err) < 0)
         return -1;

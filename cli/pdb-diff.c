@@ -1,4 +1,5 @@
 #include "analysis/diff.h"
+#include "cli/plot.h"
 #include "cli/scope_options.h"
 #include "core/memory.h"
 
@@ -25,7 +26,7 @@ static const struct pdb_command command = {
     .summary = "show what has changed between two runs, or two sets of runs",
     .usage = "[OPTION]... BASE NEW\n--base CONDITION --new CONDITION [OPTION]...",
     .options = options,
-    .family_options = {pdb_scope_options},
+    .family_options = {pdb_scope_options, pdb_plot_options},
     .examples =
         "pdb-diff jaguar-8192 jugene-8192 --by callpath\n"
         "pdb-diff --app heat --where ranks=64 --base version=1.4 --new version=1.5 --fail-over 5",

@@ -1,4 +1,6 @@
 #include "analysis/modelling.h"
+#include "analysis/scaling.h"
+#include "cli/plot.h"
 #include "cli/scope_options.h"
 #include "cli/study_options.h"
 #include "core/memory.h"
@@ -29,7 +31,7 @@ static const struct pdb_command command = {
     .summary = "fit formulas to a series, and predict other sizes",
     .usage = "--app NAME [OPTION]...",
     .options = options,
-    .family_options = {pdb_scope_options, pdb_study_options},
+    .family_options = {pdb_scope_options, pdb_study_options, pdb_plot_options},
     .examples = "pdb-model --app pflotran --machine jaguar --where 'ranks<=32768'\n"
                 "pdb-model --app poisson --weak --predict 49152,98304\n"
                 "pdb-model --app heat --predict 512 --given size=8192",
@@ -47,6 +49,17 @@ static int read_sizes(double sizes[MOST_SIZES], size_t *count, struct pdb_error 
         }
     }
     return 0;
+}
+
+static int tabulate_curve(const struct pdb_study *study, struct pdb_model_request request,
+                          struct pdb_result *result, struct pdb_error *err)
+{
+    request.with_curve = true;
+    request.top = 0;
+    return pdb_tabulate_scaling(study, 1, result, err) != 0 ||
+                   pdb_tabulate_models(study, &request, result, err) != 0
+               ? -1
+               : 0;
 }
 
 static int model(struct pdb_call *call, struct pdb_error *err)
@@ -72,6 +85,8 @@ static int model(struct pdb_call *call, struct pdb_error *err)
     if (rc == 0 && (pdb_open_study(call, &study, err) < 0 ||
                     pdb_tabulate_models(&study, &request, &call->result, err) != 0))
         rc = -1;
+    if (rc == 0 && pdb_wants_plot())
+        rc = tabulate_curve(&study, request, &call->only_drawn, err);
     call->asked_for_more = predict.count > 0 ? "predictions" : NULL;
     pdb_study_free(&study);
     pdb_pairs_free(&value);

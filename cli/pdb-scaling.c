@@ -1,4 +1,5 @@
 #include "analysis/scaling.h"
+#include "cli/plot.h"
 #include "cli/scope_options.h"
 #include "cli/study_options.h"
 
@@ -30,7 +31,7 @@ static const struct pdb_command command = {
     .summary = "show how an app scales, and where it loses efficiency",
     .usage = "--app NAME [OPTION]...",
     .options = options,
-    .family_options = {pdb_scope_options, pdb_study_options},
+    .family_options = {pdb_scope_options, pdb_study_options, pdb_plot_options},
     .examples = "pdb-scaling --app pflotran\n"
                 "pdb-scaling --app pflotran --machine jaguar --region flow --by-event\n"
                 "pdb-scaling --app pflotran --machine jaguar --pop\n"

@@ -41,7 +41,6 @@ struct pdb_chart {
     struct pdb_axis x, y;
     struct pdb_layer *layers;
     size_t layer_count;
-    double height; /* against the usual; 0 is that */
 };
 
 struct pdb_canvas {

@@ -261,8 +261,7 @@ void pdb_write_svg(struct pdb_buffer *out, const struct pdb_chart *chart,
     double top = chart->title && *chart->title ? draw_title(&drawing, &head) : 0;
 
     top += draw_legend(&drawing, &head, top) + 6;
-    const double height = fmax(canvas->height * (chart->height > 0 ? chart->height : 1), top + 100),
-                 bottom = height - 40;
+    const double height = fmax(canvas->height, top + 100), bottom = height - 40;
     const bool downwards = chart->y.names.count > 0 || chart->y.places > 0;
     drawing.y = pdb_measure_axis(chart, false, bottom - top);
     drawing.y.start = downwards ? top : bottom;

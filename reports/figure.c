@@ -4,6 +4,7 @@
 #include "core/text.h"
 
 const struct pdb_figure pdb_figures[] = {
+    {"model", "curve", pdb_sketch_model},
     {"time", "scaling", pdb_sketch_time},
     {"speedup", "scaling", pdb_sketch_speedup},
     {"efficiency", "scaling", pdb_sketch_efficiency},
@@ -13,7 +14,7 @@ const struct pdb_figure pdb_figures[] = {
     {"callpaths", "callpaths", pdb_sketch_breakdown, true},
     {"pop", "pop", pdb_sketch_pop, true},
     {"causes", "causes", pdb_sketch_causes, true},
-    {"model", "curve", pdb_sketch_model},
+
     {"against-total", "points", pdb_sketch_against_total},
     {"matrix", "correlations", pdb_sketch_matrix},
     {"scatter", "points", pdb_sketch_scatter},

@@ -36,5 +36,7 @@ char *pdb_column_label(const struct pdb_table *table, const char *column);
 const char *pdb_origin_mark(const struct pdb_table *table);
 /* The events of a table of correlations that its matrix shows, in its order. */
 void pdb_matrix_events(const struct pdb_result *result, struct pdb_strings *events);
+/* The scatter plot of one row of that table; false if it has none. */
+bool pdb_sketch_pair(const struct pdb_result *result, size_t pair, struct pdb_chart *chart);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     MOST_EVENTS = 6,
-    MATRIX_EVENTS = 10,
+    MATRIX_EVENTS = 8,
     MOST_DOTS = 1200,
     MOST_CHANGES = 10,
     MAP_WIDTH = 64,
@@ -109,26 +109,33 @@ static char *quantity_label(const struct pdb_table *table, const char *name)
     return unit && *unit ? pdb_format("%s (%s)", name, unit) : pdb_strdup(name);
 }
 
-/* Of the strongest pair. */
-void pdb_sketch_scatter(const struct pdb_result *result, const struct pdb_table *table,
-                        const char *series, struct pdb_chart *chart)
+bool pdb_sketch_pair(const struct pdb_result *result, size_t pair, struct pdb_chart *chart)
 {
-    const struct pdb_table *pairs = pdb_result_find(result, "correlations");
+    const struct pdb_table *pairs = pdb_result_find(result, "correlations"),
+                           *table = pdb_result_find(result, "points");
 
-    (void)series;
-    if (pdb_table_rows(pairs) == 0 || isnan(pdb_table_number(pairs, 0, "pearson")))
-        return;
-    const char *y = pdb_table_text(pairs, 0, "event"), *x = pdb_table_text(pairs, 0, "with");
+    if (pair >= pdb_table_rows(pairs) || isnan(pdb_table_number(pairs, pair, "pearson")))
+        return false;
+    const char *y = pdb_table_text(pairs, pair, "event"), *x = pdb_table_text(pairs, pair, "with");
     struct pdb_layer *layer = pdb_chart_layer(chart, y, PDB_DOTS);
     layer->in_legend = false;
     for (size_t row = 0; row < pdb_table_rows(table); row++)
         pdb_add_mark(layer, (struct pdb_mark){pdb_table_number(table, row, x),
                                               pdb_table_number(table, row, y), NAN, NAN});
-    chart->title =
-        pdb_format("r = %.3f; %zu of %.0f points%s", pdb_table_number(pairs, 0, "pearson"),
-                   pdb_table_rows(table), pdb_table_number(pairs, 0, "n"), pdb_origin_mark(pairs));
+    chart->title = pdb_format("r = %.3f; %zu of %.0f points%s",
+                              pdb_table_number(pairs, pair, "pearson"), pdb_table_rows(table),
+                              pdb_table_number(pairs, pair, "n"), pdb_origin_mark(pairs));
     chart->x.label = quantity_label(table, x);
     chart->y.label = quantity_label(table, y);
+    return true;
+}
+
+void pdb_sketch_scatter(const struct pdb_result *result, const struct pdb_table *table,
+                        const char *series, struct pdb_chart *chart)
+{
+    (void)table;
+    (void)series;
+    pdb_sketch_pair(result, 0, chart);
 }
 
 static struct pdb_layer *cluster_layer(struct pdb_chart *chart, double cluster,

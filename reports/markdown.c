@@ -21,7 +21,7 @@ static void put_escaped(struct pdb_buffer *out, const char *text)
     }
 }
 
-static void put_paragraph(struct pdb_buffer *out, const char *start, const char *raw)
+void pdb_put_markdown_paragraph(struct pdb_buffer *out, const char *start, const char *raw)
 {
     char *text = pdb_printable(raw, false);
 
@@ -56,11 +56,11 @@ static void write_markdown(struct pdb_buffer *out, const struct pdb_table *const
         struct pdb_display display;
         pdb_display_table(&display, tables[i]);
         if (tables[i]->title)
-            put_paragraph(out, "### ", tables[i]->title);
+            pdb_put_markdown_paragraph(out, "### ", tables[i]->title);
         if (display.column_count > 0 && (display.rows > 0 || tables[i]->notes.count == 0))
             put_grid(out, &display);
         for (size_t k = 0; k < tables[i]->notes.count; k++)
-            put_paragraph(out, "", tables[i]->notes.items[k]);
+            pdb_put_markdown_paragraph(out, "", tables[i]->notes.items[k]);
         pdb_display_free(&display);
     }
 }

@@ -190,3 +190,8 @@ char *pdb_db_share(const struct pdb_db *db)
         unsetenv("PGHOSTADDR");
     return pdb_db_url(db);
 }
+
+bool pdb_db_is_sound(const struct pdb_db *db)
+{
+    return pdb_db_is_alive(db) && PQtransactionStatus(db->connection) != PQTRANS_INERROR;
+}

@@ -23,6 +23,8 @@ const char *pdb_db_choice(const char *chosen);
 
 /* False once the connection is lost. */
 bool pdb_db_is_alive(const struct pdb_db *db);
+/* False also once a statement has failed in its transaction. */
+bool pdb_db_is_sound(const struct pdb_db *db);
 /* A URL for other programs, without any password. The caller frees it. */
 char *pdb_db_url(const struct pdb_db *db);
 

@@ -1,0 +1,131 @@
+#include "analysis/report.h"
+#include "cli/messages.h"
+#include "cli/output_file.h"
+#include "cli/scope_options.h"
+#include "cli/study_options.h"
+#include "reports/page.h"
+#include "reports/writer.h"
+
+#include <string.h>
+
+static const char *output, *focus, *other;
+static struct pdb_strings sections;
+
+static const struct pdb_option options[] = {
+    {"output", "FILE",
+     "where to write it; - is the standard output (default: report.html, or - for Markdown)",
+     .text = &output},
+    {"sections", "NAME,...",
+     "of findings, scaling, correlation, clusters, run, comparison and history", .list = &sections},
+    {"run", "RUN", "the run to look at closely (default: the largest)", .text = &focus},
+    {"compare", "RUN", "the run to compare it with (default: the most alike)", .text = &other},
+    {0},
+};
+
+static const struct pdb_command command = {
+    .name = "pdb-report",
+    .summary = "write a page that explains an app or a run; --format is html or markdown",
+    .usage = "--app NAME [OPTION]...\n[OPTION]... RUN",
+    .options = options,
+    .family_options = {pdb_scope_options, pdb_study_options},
+    .own_writer = &pdb_html_writer,
+    .examples = "pdb-report --app pflotran --output report.html\n"
+                "pdb-report --app poisson --weak --sections findings,scaling --format markdown\n"
+                "pdb-report jaguar-65536 --compare jugene-65536",
+};
+
+struct subject {
+    struct pdb_study study;
+    struct pdb_runs selected;
+    struct pdb_run run, other;
+    struct pdb_error no_study;
+};
+
+/* Runs that form no series, for lack of a clock or a size, still get a report of the latest. */
+static int open_app(struct pdb_call *call, struct subject *subject,
+                    struct pdb_report_request *request, struct pdb_error *err)
+{
+    if (pdb_open_study(call, &subject->study, err) == 0) {
+        request->study = &subject->study;
+        return 0;
+    }
+    subject->no_study = *err;
+    request->why_no_study = subject->no_study.message;
+    if (err->usage || !call->db ||
+        pdb_select_runs(call->db, &call->selection, &(struct pdb_listing){.with_metadata = true},
+                        &subject->selected, err) < 0 ||
+        pdb_require_one_app(&subject->selected, err) < 0)
+        return -1;
+    request->run = &subject->selected.items[subject->selected.count - 1];
+    return 0;
+}
+
+static int open_subject(struct pdb_call *call, struct subject *subject,
+                        struct pdb_report_request *request, struct pdb_error *err)
+{
+    const char *name = call->arguments.count > 0 ? call->arguments.items[0] : focus;
+
+    request->why_no_study = "this is a report of one run";
+    if ((call->arguments.count > 0 ? pdb_connect(call, PDB_READ, err)
+                                   : open_app(call, subject, request, err)) < 0 ||
+        (name && pdb_select_run(call->db, &call->selection, name, &subject->run, err) < 0) ||
+        (other &&
+         pdb_select_run(call->db, &(struct pdb_selection){0}, other, &subject->other, err) < 0))
+        return -1;
+    request->db = call->db;
+    request->run = name ? &subject->run : request->run;
+    request->other = other ? &subject->other : NULL;
+    return 0;
+}
+
+static int publish(struct pdb_call *call, const struct pdb_report_request *request,
+                   bool as_markdown, struct pdb_error *err)
+{
+    const char *path = output ? output : as_markdown ? "-" : "report.html";
+    struct pdb_document document = {0};
+    struct pdb_buffer page = {0};
+    int rc = pdb_compose_report(request, &document, err);
+
+    for (size_t i = 0; i < call->result.warnings.count; i++)
+        pdb_strings_add(&document.warnings, call->result.warnings.items[i]);
+    if (rc == 0) {
+        (as_markdown ? pdb_write_markdown_page : pdb_write_page)(&page, &document);
+        rc = pdb_write_output(path, &page, err);
+    }
+    if (rc == 0 && !pdb_same(path, "-"))
+        pdb_say("note", "wrote %s (%.1f MB)", path, (double)page.length / 1e6);
+    pdb_buffer_free(&page);
+    pdb_document_free(&document);
+    return rc;
+}
+
+static int report(struct pdb_call *call, struct pdb_error *err)
+{
+    const bool as_markdown = call->writer == &pdb_markdown_writer ||
+                             (!call->format && output && pdb_ends_with(output, ".md"));
+    const struct pdb_scope scope = pdb_chosen_scope(call);
+    struct pdb_report_request request = {.scope = &scope};
+    struct subject subject = {0};
+
+    if (call->table || (call->format && !as_markdown && call->writer != &pdb_html_writer))
+        return pdb_fail_usage(err,
+                              "a report's --format is html or markdown, and it takes no --table");
+    for (size_t i = 0; i < sections.count; i++)
+        for (char *rest = sections.items[i], *word; (word = strsep(&rest, ","));)
+            pdb_strings_add(&request.sections, pdb_trim(word));
+    const bool failed = pdb_expect_arguments(call, 0, focus ? 0 : 1, NULL, err) < 0 ||
+                        pdb_check_sections(&request.sections, err) < 0 ||
+                        open_subject(call, &subject, &request, err) < 0 ||
+                        publish(call, &request, as_markdown, err) < 0;
+    pdb_strings_free(&request.sections);
+    pdb_study_free(&subject.study);
+    pdb_runs_free(&subject.selected);
+    pdb_run_free(&subject.run);
+    pdb_run_free(&subject.other);
+    return failed ? -1 : 0;
+}
+
+int main(int argc, char *argv[])
+{
+    return pdb_main(&command, PDB_SELECTS | PDB_MEASURES, report, argc, argv);
+}
