@@ -44,5 +44,7 @@ void pdb_tabulate_clusters(const struct pdb_rank_clusters *found,
 /* cluster_samples.c: `samples`, the three events that vary most on some ranks of each cluster. */
 int pdb_tabulate_cluster_samples(const struct pdb_rank_clusters *found, struct pdb_result *result,
                                  struct pdb_error *err);
+/* cluster_map.c: `map`, a tile for each of some ranks, on their topology if they have one. */
+void pdb_tabulate_cluster_map(const struct pdb_rank_clusters *found, struct pdb_result *result);
 
 #endif

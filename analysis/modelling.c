@@ -11,6 +11,8 @@
 
 enum { ENOUGH_SIZES = 5, SIZES_TESTED = 3, CURVE_STEPS = 32 };
 
+#define NEAR_SIZE 1.15 /* sizes within this factor are the same to a user */
+
 struct subject {
     char *name;
     bool overlaps;
@@ -222,7 +224,8 @@ static void put_summary(const struct modelling *work)
                                : "it gets no faster than at its smallest size");
     /* A best run at the largest size says only that the turn lies further on. */
     if (work->study->mode == PDB_STRONG &&
-        ((best < round(fastest.low) && best < work->largest) || best > round(fastest.high)))
+        ((best * NEAR_SIZE < fastest.low && best < work->largest) ||
+         best > fastest.high * NEAR_SIZE))
         pdb_strings_printf(
             notes, "%s: the fastest size measured is %s = %.15g, outside the model's range for it.",
             label, axis, best);

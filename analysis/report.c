@@ -113,6 +113,7 @@ static void add_clusters(struct composer *work)
     if (rc == 0) {
         struct pdb_result *result = new_result(work);
         pdb_tabulate_clusters(&found, &how, result);
+        pdb_tabulate_cluster_map(&found, result);
         rc = pdb_tabulate_cluster_samples(&found, result, &work->err);
     }
     went_well(work, "the clusters", rc);

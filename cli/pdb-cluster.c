@@ -83,8 +83,10 @@ static int cluster(struct pdb_call *call, struct pdb_error *err)
         rc = pdb_save_clusters(&found, name ? name : "default", err);
     if (rc == 0)
         pdb_tabulate_clusters(&found, &request, &call->result);
-    if (rc == 0 && pdb_wants_plot())
+    if (rc == 0 && pdb_wants_plot()) {
+        pdb_tabulate_cluster_map(&found, &call->only_drawn);
         rc = pdb_tabulate_cluster_samples(&found, &call->only_drawn, err);
+    }
     pdb_rank_clusters_free(&found);
     pdb_close_run(&opened);
     return rc;

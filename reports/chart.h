@@ -41,11 +41,12 @@ struct pdb_chart {
     struct pdb_axis x, y;
     struct pdb_layer *layers;
     size_t layer_count;
+    bool of_events; /* its layers take their colours from the canvas's palette */
 };
 
 struct pdb_canvas {
     double width, height;      /* in pixels */
-    struct pdb_index *palette; /* the names that have a colour, shared by a page's charts */
+    struct pdb_index *palette; /* the events that have a colour, shared by a page's charts */
 };
 
 /* The layer of this name and kind, which it adds if need be. Valid until the next is added. */

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static void include(struct pdb_ruler *ruler, double value)
 {
@@ -62,11 +63,16 @@ struct pdb_ruler pdb_measure_axis(const struct pdb_chart *chart, bool is_x, doub
     struct pdb_ruler ruler = {axis, INFINITY, -INFINITY};
 
     if (places > 0) {
+        const char *first_name = axis->names.count > 0 ? axis->names.items[0] : "";
         ruler.least = -0.5;
         ruler.most = places - 0.5;
         for (size_t i = 0; i < PDB_MOST_TICKS; i++)
-            add_tick(&ruler, (double)i * ceil(places / fmin(is_x ? 1.3 * room : 2.6 * room,
-                                                            PDB_MOST_TICKS)));
+            add_tick(&ruler,
+                     (double)i *
+                         ceil(places /
+                              fmin(is_x ? (places > 9 || strlen(first_name) > 2 ? 1.3 : 3) * room
+                                        : 2.6 * room,
+                                   PDB_MOST_TICKS)));
         return ruler;
     }
     for (const struct pdb_layer *layer = chart->layers; layer < chart->layers + chart->layer_count;

@@ -17,6 +17,7 @@ struct drawing {
     struct pdb_buffer *out;
     const struct pdb_chart *chart;
     const struct pdb_canvas *canvas;
+    struct pdb_index *palette;
     struct pdb_ruler x, y;
 };
 
@@ -29,7 +30,7 @@ static const char *colour_of(const struct drawing *drawing, const char *name)
 
     if (!name || *name == '(')
         return name && pdb_starts_with(name, "(in") ? "#777777" : "#b5b5b5";
-    return colours[pdb_index_add_text(drawing->canvas->palette, name) % PDB_LENGTH(colours)];
+    return colours[pdb_index_add_text(drawing->palette, name) % PDB_LENGTH(colours)];
 }
 
 static const char *shade(double value, char text[COLOUR_BYTES])
@@ -181,8 +182,9 @@ static void draw_axes(const struct drawing *drawing, double height)
                           bottom + 15);
         put_label(out, pdb_axis_text(&chart->x, x->ticks[i], text), 12);
     }
-    pdb_buffer_printf(out, "<path fill=\"none\" stroke=\"#777\" d=\"M%.1f %.1fV%.1fH%.1f\"/>",
-                      x->start, top, bottom, x->end);
+    if (!chart->x.hidden)
+        pdb_buffer_printf(out, "<path fill=\"none\" stroke=\"#777\" d=\"M%.1f %.1fV%.1fH%.1f\"/>",
+                          x->start, top, bottom, x->end);
     pdb_buffer_printf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"middle\">",
                       (x->start + x->end) / 2, height - 6);
     put_label(out, chart->x.label, (x->end - x->start + 30) / LETTER);
@@ -204,7 +206,7 @@ static double draw_legend(const struct drawing *drawing, struct pdb_buffer *out,
         if (!chart->layers[i].in_legend)
             continue;
         char *printable = pdb_printable(name, false);
-        const double width = 26 + 1.08 * LETTER * PDB_MIN(pdb_text_width(printable), LONGEST_NAME);
+        const double width = 28 + 1.12 * LETTER * PDB_MIN(pdb_text_width(printable), LONGEST_NAME);
         free(printable);
         if (count++ > 0 && x + width > drawing->canvas->width) {
             x = 4;
@@ -256,7 +258,8 @@ static double left_margin(const struct drawing *drawing)
 void pdb_write_svg(struct pdb_buffer *out, const struct pdb_chart *chart,
                    const struct pdb_canvas *canvas)
 {
-    struct drawing drawing = {out, chart, canvas};
+    struct pdb_index own = {0};
+    struct drawing drawing = {out, chart, canvas, chart->of_events ? canvas->palette : &own};
     struct pdb_buffer head = {0};
     double top = chart->title && *chart->title ? draw_title(&drawing, &head) : 0;
 
@@ -293,4 +296,5 @@ void pdb_write_svg(struct pdb_buffer *out, const struct pdb_chart *chart,
     }
     pdb_buffer_puts(out, "</svg>\n");
     pdb_buffer_free(&head);
+    pdb_index_free(&own);
 }

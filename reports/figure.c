@@ -21,7 +21,7 @@ const struct pdb_figure pdb_figures[] = {
     {"profiles", "features", pdb_sketch_profiles},
     {"pca", "members", pdb_sketch_pca},
     {"three-events", "samples", pdb_sketch_three_events},
-    {"map", "members", pdb_sketch_map},
+    {"map", "map", pdb_sketch_map},
     {"changes", "events", pdb_sketch_changes},
     {"history", "history", pdb_sketch_history},
 };

@@ -7,14 +7,7 @@
 
 #include <math.h>
 
-enum {
-    MOST_EVENTS = 6,
-    MATRIX_EVENTS = 8,
-    MOST_DOTS = 1200,
-    MOST_CHANGES = 10,
-    MAP_WIDTH = 64,
-    MAP_ROWS = 64
-};
+enum { MOST_EVENTS = 6, MATRIX_EVENTS = 8, MOST_DOTS = 1200, MOST_CHANGES = 10 };
 
 static double cell_number(const struct pdb_table *table, size_t row, size_t column)
 {
@@ -41,6 +34,7 @@ void pdb_sketch_against_total(const struct pdb_result *result, const struct pdb_
                                            NAN, NAN});
     chart->title =
         pdb_format("Events against the total, a dot for each run%s", pdb_origin_mark(pairs));
+    chart->of_events = true;
     char *label = pdb_column_label(table, table->columns[0].name);
     chart->x.label = pdb_format("total: %s", label);
     chart->y.label = pdb_format("event: %s", label);
@@ -85,6 +79,9 @@ void pdb_sketch_matrix(const struct pdb_result *result, const struct pdb_table *
     for (size_t i = 0; i < events.count; i++) {
         pdb_strings_printf(&chart->x.names, "%zu", i + 1);
         pdb_strings_printf(&chart->y.names, "%s %zu", events.items[i], i + 1);
+        pdb_add_mark(pdb_chart_layer(chart, NULL, PDB_TILES),
+                     (struct pdb_mark){(double)i, (double)i, 1, NAN,
+                                       pdb_format("%s and itself", events.items[i])});
     }
     for (size_t row = 0; row < pdb_table_rows(table); row++) {
         const char *first = pdb_table_text(table, row, "event"),
@@ -125,6 +122,7 @@ bool pdb_sketch_pair(const struct pdb_result *result, size_t pair, struct pdb_ch
     chart->title = pdb_format("r = %.3f; %zu of %.0f points%s",
                               pdb_table_number(pairs, pair, "pearson"), pdb_table_rows(table),
                               pdb_table_number(pairs, pair, "n"), pdb_origin_mark(pairs));
+    chart->of_events = true;
     chart->x.label = quantity_label(table, x);
     chart->y.label = quantity_label(table, y);
     return true;
@@ -287,34 +285,21 @@ void pdb_sketch_three_events(const struct pdb_result *result, const struct pdb_t
     free(title);
 }
 
-/* Where tiles are too few, each shows one rank of those that it covers, drawn by lot: a fixed one
- * would fall in step with the topology. */
 void pdb_sketch_map(const struct pdb_result *result, const struct pdb_table *table,
                     const char *series, struct pdb_chart *chart)
 {
-    const size_t count = pdb_table_rows(table),
-                 step = (count - 1) / ((size_t)MAP_WIDTH * MAP_ROWS) + 1;
-    const size_t width = (size_t)fmin(exp2(ceil(log2((double)count) / 2)), MAP_WIDTH);
-    char *title = step > 1 ? pdb_format("The ranks in rows; a tile shows one of %zu", step)
-                           : pdb_strdup("The ranks in rows");
-    struct pdb_random random = {1};
-
     (void)series;
-    start_clusters(chart, result, title, PDB_TILES);
-    for (size_t first = 0, tile = 0; first < count; first += step, tile++) {
-        const size_t row =
-                         first + pdb_random_below(&random, (uint32_t)PDB_MIN(step, count - first)),
-                     line = tile / width;
-        if (tile % width == 0)
-            pdb_strings_printf(&chart->y.names, "%.0f", pdb_table_number(table, first, "rank"));
-        pdb_add_mark(
-            cluster_layer(chart, pdb_table_number(table, row, "cluster"), PDB_TILES),
-            (struct pdb_mark){(double)(tile % width), (double)line, NAN, NAN,
-                              pdb_format("rank %.0f", pdb_table_number(table, row, "rank"))});
+    start_clusters(chart, result, table->title, PDB_TILES);
+    for (size_t row = 0; row < pdb_table_rows(table); row++) {
+        const struct pdb_mark mark = {
+            pdb_table_number(table, row, "column"), pdb_table_number(table, row, "row"), NAN, NAN,
+            pdb_format("rank %.0f", pdb_table_number(table, row, "rank"))};
+        pdb_add_mark(cluster_layer(chart, pdb_table_number(table, row, "cluster"), PDB_TILES),
+                     mark);
+        chart->x.places = fmax(chart->x.places, mark.x + 1);
+        chart->y.places = fmax(chart->y.places, mark.y + 1);
     }
-    chart->x = (struct pdb_axis){.hidden = true, .places = (double)width};
-    chart->y.label = pdb_strdup("first rank of the row");
-    free(title);
+    chart->x.hidden = chart->y.hidden = true;
 }
 
 void pdb_sketch_changes(const struct pdb_result *result, const struct pdb_table *table,

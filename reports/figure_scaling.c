@@ -134,6 +134,7 @@ void pdb_sketch_breakdown(const struct pdb_result *result, const struct pdb_tabl
 
     (void)result;
     start(chart, table, "Breakdown", series, pdb_strdup("share of the run"));
+    chart->of_events = true;
     chart->x.log = false;
     chart->y.percent = chart->y.from_zero = true;
     for (size_t row = 0; row < pdb_table_rows(table); row++)
@@ -158,6 +159,7 @@ void pdb_sketch_event_efficiency(const struct pdb_result *result, const struct p
     (void)result;
     start(chart, table, "Efficiency by event", series, pdb_strdup("efficiency"));
     chart->y.percent = chart->y.from_zero = true;
+    chart->of_events = true;
     list_largest(table, series, "share", MOST_PARTS, true, &names);
     for (size_t i = 0; i < names.count; i++)
         for (size_t row = 0; row < pdb_table_rows(table); row++)

@@ -23,6 +23,7 @@ pdb-load "$work" >"$work/.loaded"
 tail -n 1 "$work/.loaded"
 show pdb-scaling --app pflotran
 show pdb-scaling --app pflotran --experiment sample --machine jaguar --region stepperrun --by-event --top 5
+show pdb-diagnose --app pflotran --experiment sample --machine jaguar
 
 # Open MPI asks for these before it runs as root, or on a single core.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
@@ -44,6 +45,7 @@ else
 fi
 pdb-load "$aquifer" >"$work/.loaded"
 show pdb-scaling --app aquifer --experiment sample --exclude-startup
+show pdb-report --app pflotran --experiment sample --output "$build/report.html"
 
 cat <<END
 

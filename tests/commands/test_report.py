@@ -1,0 +1,93 @@
+"""pdb-report and --plot, read as files. test_report_browser.py clicks through the page."""
+
+import re
+import xml.etree.ElementTree as ElementTree
+from html import unescape
+
+import pytest
+
+SVG = "{http://www.w3.org/2000/svg}"
+HOSTILE = "<script>alert(1)</script>\x1b[31m=1+1"
+SMALL = ("--app", "pflotran", "--where", "ranks<=16384")
+
+
+def texts(path):
+    return ["".join(node.itertext()) for node in ElementTree.parse(path).iter(SVG + "text")]
+
+
+@pytest.fixture
+def doubling(pdb, tmp_path):
+    """Times of 80, 40 and 40 s on 1, 2 and 4 ranks, under a hostile machine name."""
+    (tmp_path / "runs.csv").write_text("ranks,time\n1,80\n2,40\n4,40\n4,36\n4,44\n")
+    pdb.run("pdb-load", "--app", "a", "--machine", HOSTILE, "runs.csv")
+    return pdb
+
+
+def test_marks_lie_where_their_values_say(doubling, tmp_path):
+    doubling.run("pdb-scaling", "--plot", "t.svg")
+    dots = list(ElementTree.parse(tmp_path / "t.svg").iter(SVG + "circle"))
+    x, y = ([float(dot.get(name)) for dot in dots] for name in ("cx", "cy"))
+    assert x[1] - x[0] == pytest.approx(x[2] - x[1], abs=0.2) and x[1] > x[0]
+    assert y[0] < y[1] == y[2]
+    assert dots[0].find(SVG + "title").text.endswith("80 at 1")
+    assert {"ranks", "time (s)"} <= set(texts(tmp_path / "t.svg"))
+
+
+def test_a_figure_takes_its_kind_size_and_labels(doubling, tmp_path):
+    words = "pdb-scaling --chart speedup --plot-size 300x200 --title T --x-label X --plot".split()
+    for name in ("s.svg", "s.png", "s.pdf"):
+        doubling.run(*words, name)
+    assert {"T", "X", "speedup (times)"} <= set(texts(tmp_path / "s.svg"))
+    png = (tmp_path / "s.png").read_bytes()
+    assert png[1:4] == b"PNG" and int.from_bytes(png[16:20], "big") == 900
+    assert (tmp_path / "s.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_wrong_figures_are_refused(doubling):
+    assert ".svg" in doubling.error("pdb-scaling", "--plot", "a.gif", status=2)
+    assert "speedup" in doubling.error("pdb-scaling", "--plot", "a.svg", "--chart", "x", status=2)
+    assert "no/a.svg" in doubling.error("pdb-scaling", "--plot", "no/a.svg")
+
+
+def test_a_report_says_what_it_leaves_out(doubling, tmp_path):
+    doubling.run("pdb-report")
+    page = (tmp_path / "report.html").read_text()
+    assert 'data-chart="efficiency"' in page and 'data-chart="history"' in page
+    assert "Left out the clusters: " in page
+    assert "<script>alert" not in page and "\x1b" not in page
+    assert "<script>alert(1)</script>" in unescape(page)
+
+
+def test_sections_and_markdown(doubling):
+    text = doubling.run("pdb-report", "--sections", "scaling", "--format", "markdown").stdout
+    assert re.findall("^## .*", text, re.M) == ["## Scaling"]
+    assert "50.0%" in text and "<script>" not in text
+    assert "scaling" in doubling.error("pdb-report", "--sections", "scalng", status=2)
+
+
+def test_the_sample_has_every_chart_and_an_event_keeps_its_colour(sample, tmp_path):
+    sample.run("pdb-report", *SMALL, "--output", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert set(re.findall('data-chart="(.*?)"', page)) == set(
+        "model time speedup efficiency breakdown event-efficiency pop causes against-total matrix "
+        "profiles pca three-events map changes".split()
+    )
+    keys = re.findall(r'rx="2" fill="(#\w+)"/><text[^>]*>MPI_Allreduce<', page)
+    assert len(keys) >= 4 and len(set(keys)) == 1
+    for figure in re.findall("<figure data-chart.*?</svg>", page, re.S):
+        assert "(modelled)" in figure and "nan" not in re.findall(r"[a-z]+", figure)
+
+
+@pytest.mark.parametrize(
+    "words, label",
+    [
+        (("pdb-model", "--app", "pflotran"), "time (s)"),
+        (("pdb-correlate", "jaguar-4096"), "Pearson"),
+        (("pdb-cluster", "jaguar-4096", "--chart", "map"), "cluster 1"),
+        (("pdb-diff", "jaguar-4096", "jugene-4096"), "MatMult"),
+    ],
+)
+def test_each_analysis_draws(sample, tmp_path, words, label):
+    sample.run(*words, "--plot", tmp_path / "f.svg", "--title", "Mine")
+    found = texts(tmp_path / "f.svg")
+    assert found[0] == "Mine (modelled)" and any(label in text for text in found)
