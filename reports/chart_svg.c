@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define LETTER 6.6 /* the usual width at 12 pixels */
+#define SEAM 0.1   /* covers what rounding leaves between boxes */
 #define LINE 17.0
 enum { LONGEST_NAME = 34, MANY_DOTS = 100, COLOUR_BYTES = 8 };
 
@@ -147,7 +148,7 @@ static void draw_boxes(const struct drawing *drawing, const struct pdb_layer *la
             continue;
         pdb_buffer_printf(drawing->out,
                           "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"",
-                          fmin(x0, x1), fmin(y0, y1), fabs(x1 - x0), fabs(y1 - y0));
+                          fmin(x0, x1), fmin(y0, y1), fabs(x1 - x0) + SEAM, fabs(y1 - y0) + SEAM);
         if (layer->kind == PDB_TILES && !isnan(mark->low))
             pdb_buffer_printf(drawing->out, " fill=\"%s\" stroke=\"#fff\" data-pair=\"%.0f,%.0f\"",
                               shade(mark->low, colour), mark->x, mark->y);
