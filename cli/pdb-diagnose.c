@@ -1,0 +1,81 @@
+#include "analysis/diagnose.h"
+#include "analysis/run_table.h"
+#include "cli/study_options.h"
+#include "core/memory.h"
+
+static const struct pdb_option options[] = {{0}};
+
+static const struct pdb_command command = {
+    .name = "pdb-diagnose",
+    .summary = "say what costs an app or a run most, and what to try",
+    .usage = "--app NAME [OPTION]...\n[OPTION]... RUN",
+    .options = options,
+    .family_options = {pdb_study_options},
+    .examples = "pdb-diagnose --app pflotran\n"
+                "pdb-diagnose jaguar-65536\n"
+                "pdb-diagnose --app poisson --weak --format json",
+};
+
+static int diagnose_study(struct pdb_call *call, struct pdb_error *err)
+{
+    struct pdb_study study;
+    int rc = pdb_open_study(call, &study, err);
+
+    if (rc == 0)
+        rc = pdb_diagnose_study(&study, &call->result, err);
+    if (rc == 0) {
+        bool modelled = true;
+        for (size_t i = 0; i < study.member_count; i++)
+            modelled &= study.members[i].run->origin == PDB_MODELLED;
+        char *subject =
+            pdb_format("%zu %srun%s of %s", study.member_count, modelled ? "modelled " : "",
+                       pdb_plural(study.member_count), study.members[0].run->app);
+        pdb_explain_findings(&call->result, subject);
+        free(subject);
+    }
+    pdb_study_free(&study);
+    return rc;
+}
+
+static int refuse_study_options(struct pdb_error *err)
+{
+    for (const struct pdb_option *option = pdb_study_options; option->name; option++)
+        if ((option->flag && *option->flag) || (option->text && *option->text) ||
+            (option->list && option->list->count > 0))
+            return pdb_fail_usage(err, "--%s is for a series of runs, not one RUN", option->name);
+    return 0;
+}
+
+static int diagnose_run(struct pdb_call *call, struct pdb_error *err)
+{
+    struct pdb_run run = {0};
+
+    if (refuse_study_options(err) < 0 || pdb_connect(call, PDB_READ, err) < 0)
+        return -1;
+    int rc = pdb_select_run(call->db, &call->selection, call->arguments.items[0], &run, err);
+    if (rc == 0 && !(run.wall_time > 0))
+        rc = pdb_fail(err, "run %d measures no time, so it cannot be diagnosed", run.id);
+    if (rc == 0 && run.status != PDB_OK)
+        pdb_warn(&call->result, "run %d is %s", run.id, pdb_status_names[run.status]);
+    if (rc == 0)
+        rc = pdb_diagnose_run(call->db, &run, &call->result, err);
+    if (rc == 0) {
+        char *subject = pdb_run_title(&run);
+        pdb_explain_findings(&call->result, subject);
+        free(subject);
+    }
+    pdb_run_free(&run);
+    return rc;
+}
+
+static int diagnose(struct pdb_call *call, struct pdb_error *err)
+{
+    if (pdb_expect_arguments(call, 0, 1, NULL, err) < 0)
+        return -1;
+    return call->arguments.count > 0 ? diagnose_run(call, err) : diagnose_study(call, err);
+}
+
+int main(int argc, char *argv[])
+{
+    return pdb_main(&command, PDB_SELECTS, diagnose, argc, argv);
+}
