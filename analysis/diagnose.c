@@ -1,6 +1,7 @@
 #include "analysis/diagnose.h"
 
 #include "analysis/diagnose_rules.h"
+#include "analysis/scaling.h"
 #include "core/memory.h"
 #include "store/read.h"
 
@@ -95,6 +96,17 @@ static bool has_trees(const struct pdb_point *point)
     return true;
 }
 
+static void add_uncovered(struct pdb_measurement *parts)
+{
+    struct pdb_part rest = {.value = parts->total};
+
+    for (uint32_t i = 0; i < parts->names.count; i++)
+        if (!parts->parts[i].overlaps && !isnan(parts->parts[i].value))
+            rest.value -= parts->parts[i].value;
+    rest.value = rest.value > 1e-9 * parts->total ? rest.value : 0;
+    pdb_measurement_add(parts, PDB_UNCOVERED, &rest, 1);
+}
+
 static int apply_series_rules(struct pdb_series_case *series, struct pdb_error *err)
 {
     const struct pdb_point *const ends[] = {series->curve->base, series->last};
@@ -107,6 +119,8 @@ static int apply_series_rules(struct pdb_series_case *series, struct pdb_error *
             rc = pdb_study_parts(series->study, ends[i],
                                  series->has_paths ? PDB_BY_PATH : PDB_BY_EVENT, &series->paths[i],
                                  err);
+        if (rc == 0)
+            add_uncovered(&series->paths[i]);
     }
     for (const struct rule *rule = rules; rule < rules + PDB_LENGTH(rules) && rc == 0; rule++)
         if (rule->of_series)

@@ -84,9 +84,9 @@ static void report_collective(struct pdb_series_case *series, const char *event,
                               double least)
 {
     char *place = costliest_place(series, event),
-         *more = pdb_format(" Every rank that calls it spends at least %s there, so no fixed set "
-                            "of late ranks explains it.",
-                            pdb_in_seconds(least).text);
+         *more = pdb_format(" Even the rank that spends least there goes from %s to %s, so no "
+                            "fixed set of late ranks explains it.",
+                            pdb_in_seconds(least - growth).text, pdb_in_seconds(least).text);
 
     pdb_found(series->findings, pdb_median_run(series->last), series->title,
               (struct pdb_finding){
@@ -114,13 +114,16 @@ int pdb_rule_collectives(struct pdb_series_case *series, struct pdb_error *err)
         const char *event = events->names.keys[i].bytes;
         const double before = pdb_measurement_part(&series->events[0], event),
                      after = events->parts[i].value;
-        double least;
-        if (!is_collective(event) || !(after - before >= notable) || after < GROWTH * before)
+        double least[2];
+        if (!is_collective(event) || !(after >= notable && after > before))
             continue;
-        if (read_least(series->study, pdb_median_run(series->last), event, &least, err) < 0)
+        if (read_least(series->study, pdb_median_run(series->curve->base), event, &least[0], err) <
+                0 ||
+            read_least(series->study, pdb_median_run(series->last), event, &least[1], err) < 0)
             return -1;
-        if (least - before >= notable)
-            report_collective(series, event, fmin(least, after) - before, least);
+        const double from = fmin(least[0], before), growth = fmin(least[1], after) - from;
+        if (least[1] >= GROWTH * from && growth >= notable)
+            report_collective(series, event, growth, from + growth);
     }
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Where scaling ends, and which call paths end it. */
 #include "analysis/diagnose_rules.h"
 
+#include "analysis/scaling.h"
 #include "core/buffer.h"
 #include "core/event_name.h"
 #include "core/memory.h"
@@ -100,15 +101,17 @@ static void blame_parts(const struct pdb_series_case *series, bool overlapping, 
     for (size_t i = 0; i < count; i++) {
         const char *name = parts->names.keys[order[i]].bytes;
         const double share = -keys[order[i]] / whole;
-        char *phrase = pdb_path_phrase(parts, name);
+        const bool uncovered = pdb_same(name, PDB_UNCOVERED);
+        char *phrase = uncovered ? pdb_strdup("time in no event") : pdb_path_phrase(parts, name);
         blame->first = i == 0 ? name : blame->first;
         blame->share = overlapping ? fmax(blame->share, share) : blame->share + share;
         pdb_buffer_separate(&blame->names, i + 1 < count ? ", " : " and ");
         pdb_buffer_puts(&blame->names, phrase);
-        pdb_buffer_printf(&blame->figures, " %s goes from %s to %s, %s of the loss.", name,
-                          pdb_in_seconds(pdb_measurement_part(&series->paths[0], name)).text,
-                          pdb_in_seconds(parts->parts[order[i]].value).text,
-                          pdb_in_percent(share).text);
+        pdb_buffer_printf(
+            &blame->figures, " %s goes from %s to %s, %s of the loss.",
+            uncovered ? "Time in no event, as when ranks start late or end early," : name,
+            pdb_in_seconds(pdb_measurement_part(&series->paths[0], name)).text,
+            pdb_in_seconds(parts->parts[order[i]].value).text, pdb_in_percent(share).text);
         free(phrase);
     }
     if (overlapping && count > 1)
@@ -171,14 +174,13 @@ static char *advise(const struct pdb_series_case *series, const struct blame *bl
     for (const struct pdb_point *point = series->curve->points; point <= series->last; point++)
         if (point->size > good->size && efficiency_at(series, point) >= GOOD_EFFICIENCY)
             good = point;
-    return pdb_format("Run on %s, the most that are at least %s efficient%s%s%s.",
+    const char *event = blame->first ? pdb_path_end(blame->first) : "";
+    return pdb_format("Stay at %s, the largest size that is at least %s efficient%s%s%s.",
                       pdb_size_phrase(series->study, good).text,
                       pdb_in_percent(GOOD_EFFICIENCY).text,
                       blame->first ? ". To go further, start with " : "",
-                      blame->first ? pdb_path_end(blame->first) : "",
-                      blame->first && pdb_starts_with(pdb_path_end(blame->first), "MPI_")
-                          ? ", or with what it waits for"
-                          : "");
+                      pdb_same(event, PDB_UNCOVERED) ? "how the job starts and ends" : event,
+                      pdb_starts_with(event, "MPI_") ? ", or with what it waits for" : "");
 }
 
 int pdb_rule_scaling(struct pdb_series_case *series, struct pdb_error *err)

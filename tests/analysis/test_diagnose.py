@@ -1,0 +1,232 @@
+"""pdb-diagnose: one planted fault comes first, and a clean run has none."""
+import random
+import shlex
+
+import pytest
+
+from support.client import column
+from support.planted import timed
+
+RANKS = 64
+HOSTS = [f"n{rank // 8}" for rank in range(RANKS)]
+ODD = "it's $(odd); <b>"
+
+
+def job(seed, work=None, ranks=RANKS, noise=0.02, rate=None, **more):
+    """Ranks compute, then wait in a collective for the slowest."""
+    rng = random.Random(seed)
+    times = {
+        f"main/{name}": [
+            (seconds[r] if isinstance(seconds, list) else seconds) * rng.gauss(1, noise)
+            for r in range(ranks)
+        ]
+        for name, seconds in {"solve": 80, "update": 20, **(work or {})}.items()
+    }
+    busy = [sum(values[r] for values in times.values()) for r in range(ranks)]
+    times["main/step/MPI_Allreduce"] = [max(busy) - own + 0.01 for own in busy]
+    run = timed(times, **more)
+    if rate:
+        run.values["PAPI_FP_OPS"] = {
+            path: [1e9 * t * rate[r] * (path[-1] == "solve") for r, t in enumerate(values)]
+            for path, values in run.values["time"].items()
+        }
+    return run
+
+
+def on(chosen, there, elsewhere):
+    return [there if rank in chosen else elsewhere for rank in range(RANKS)]
+
+
+def flood(seed, size=16):
+    run = job(seed, {"MPI_Send": 25})
+    run.calls["main", "MPI_Send"] = [4_000_000] * RANKS
+    run.values["bytes_sent"] = {
+        path: [4e6 * size * (path[-1] == "MPI_Send")] * RANKS for path in run.paths
+    }
+    return run
+
+
+def overmeasured(seed):
+    run = job(seed, {"tiny": 30}, metadata={"Seconds Per Visit": "1e-7"})
+    run.calls["main", "tiny"] = [200_000_000] * RANKS
+    return run
+
+
+def threaded(seed, alone):
+    rng = random.Random(seed)
+    return timed(
+        {
+            "main/setup": [alone * (i % 4 == 0) for i in range(32)],
+            "main/!$omp do": [60 * rng.gauss(1, 0.01) for _ in range(32)],
+        },
+        threads=4,
+    )
+
+
+def traced(seed):
+    run = job(seed, {"MPI_Recv": 20})
+    run.values["mpi_latesender"] = {p: [15.0 * (p[-1] == "MPI_Recv")] * RANKS for p in run.paths}
+    return run
+
+
+HOST = range(24, 32)
+FAULTS = {
+    "overload": (
+        lambda seed: job(seed, {"solve": on(range(5, 17), 104, 80)}),
+        ("imbalance", "solve", "5-16"),
+    ),
+    "one heavy rank": (
+        lambda seed: job(seed, {ODD: on([9], 45, 10)}),
+        ("imbalance", ODD, "9"),
+    ),
+    "more work on one host": (
+        lambda seed: job(seed, {"solve": on(HOST, 110, 80)}, hosts=HOSTS, rate=[1] * RANKS),
+        ("imbalance", "solve", "24-31"),
+    ),
+    "slow host": (
+        lambda seed: job(seed, {"solve": on(HOST, 110, 80)}, hosts=HOSTS, rate=on(HOST, 8 / 11, 1)),
+        ("slow_host", "solve", "24-31"),
+    ),
+    "idle ranks": (
+        lambda seed: job(
+            seed, {"solve": on(range(56, 64), 1, 80), "update": on(range(56, 64), 0, 20)}
+        ),
+        ("idle_ranks", None, "56-63"),
+    ),
+    "serial": (lambda seed: job(seed, {"mesh": on([0], 40, 0)}), ("serial", "mesh", "0")),
+    "start-up": (lambda seed: job(seed, {"MPI_Init": 50}), ("startup", "MPI_Init", None)),
+    "i/o": (lambda seed: job(seed, {"MPI_File_write": 50}), ("io", "MPI_File_write", None)),
+    "flood": (flood, ("small_messages", "MPI_Send", None)),
+    "overhead": (overmeasured, ("overhead", "tiny", None)),
+    "idle threads": (lambda seed: threaded(seed, 40), ("idle_threads", None, None)),
+    "late sender": (traced, ("wait_states", "MPI_Recv", None)),
+}
+
+
+def diagnose(pdb, *words):
+    """Also runs each finding's command."""
+    found = pdb.tables("pdb-diagnose", *words)["findings"]
+    assert column(found, "cost") == sorted(column(found, "cost"), reverse=True)
+    for command in set(column(found, "command")):
+        assert pdb.run(*shlex.split(command)).stdout
+    return found
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_the_only_finding(pdb, store, fault):
+    make, expected = FAULTS[fault]
+    for run in store(*(make(seed) for seed in range(3))):
+        assert [(f["kind"], f["event"], f["which"]) for f in diagnose(pdb, run)] == [expected]
+
+
+def test_clean_noisy_runs_have_no_findings(pdb, store):
+    runs = [
+        job(seed, ranks=ranks, noise=noise, hosts=[f"n{r // 8}" for r in range(ranks)])
+        for seed, (ranks, noise) in enumerate(
+            (ranks, noise) for ranks in (1, 2, 8, 16, 32, 64, 1024) for noise in (0, 0.01, 0.04)
+        )
+    ]
+    for run in store(*runs) + store(threaded(1, 1), flood(1, size=10**5), app="other"):
+        assert diagnose(pdb, run) == []
+    assert pdb.run("pdb-diagnose", run).stdout.startswith("Nothing found")
+
+
+def test_cost_and_core_hours(pdb, store):
+    (run,) = store(job(1, {"mesh": on([0], 40, 0)}, noise=0))
+    (found,) = diagnose(pdb, run)
+    assert (found["run_id"], found["ranks"]) == (run, RANKS)
+    assert found["cost"] == pytest.approx(40 * 63 / 64)
+    assert found["core_hours"] == pytest.approx(40 * 63 / 3600)
+
+
+def test_one_rank_with_another_job_is_no_serial_section(pdb, store):
+    work = {"solve": on([0], 0, 80), "serve": on([0], 80, 0)}
+    assert diagnose(pdb, *store(job(1, work))) == []
+
+
+def series(store, extra=lambda p: {}, weak=False, app="app"):
+    def at(p):
+        work = {"solve": 80 if weak else 6400 / p, "update": 0, **extra(p)}
+        return job(p, work, ranks=p, noise=0.01)
+
+    store(*(at(p) for p in (4, 8, 16, 32, 64, 128, 256)), app=app)
+
+
+def test_clean_series_have_no_findings(pdb, store):
+    series(store)
+    series(store, weak=True, app="weak")
+    assert diagnose(pdb, "--app", "app") == []
+    assert diagnose(pdb, "--app", "weak", "--weak") == []
+
+
+def test_weak_scaling_taken_for_strong_is_doubted(pdb, store):
+    series(store, weak=True)
+    (found,) = diagnose(pdb, "--app", "app")
+    assert found["text"].startswith("If all runs solve the same") and "--weak" in found["advice"]
+
+
+def test_a_growing_collective_ends_scaling(pdb, store):
+    series(store, lambda p: {"dot/MPI_Alltoall": 1.5 * p}, app=ODD)
+    first, second = diagnose(pdb, "--app", ODD, "--where", "ranks > 2", "--stat", "max")
+    assert "ends past 64 ranks, mostly because of MPI_Alltoall under dot" in first["text"]
+    assert (first["ranks"], first["cost"]) == (256, pytest.approx(384, rel=0.05))
+    assert (second["kind"], second["event"]) == ("collective", "MPI_Alltoall")
+
+
+def test_waiting_is_not_blamed_on_the_collective(pdb, store):
+    series(store, lambda p: {"mesh": [p] + [0] * (p - 1)}, weak=True)
+    assert column(diagnose(pdb, "--weak"), "kind") == ["serial", "scaling"]
+
+
+def test_work_that_every_rank_repeats(pdb, store):
+    series(store, lambda p: {"tables": 6})
+    assert [(f["kind"], f["event"]) for f in diagnose(pdb)] == [("serial", "tables")]
+
+
+def test_regression(pdb, store):
+    store(*(job(seed, params={"version": 1, "n": 5}) for seed in range(5)))
+    same, larger, *slower = store(
+        job(5, params={"version": 2, "n": 5}),
+        job(6, {"update": 50}, params={"version": 3, "n": 9}),
+        *(job(seed, {"update": 50}, params={"version": 3, "n": 5}) for seed in range(3)),
+    )
+    assert diagnose(pdb, same) == diagnose(pdb, larger) == []
+    for words in ([slower[-1]], ["--app", "app"]):
+        (found,) = diagnose(pdb, *words)
+        assert (found["kind"], found["event"]) == ("regression", "update")
+        assert (found["run_id"], found["cost"]) == (slower[-1], pytest.approx(30, rel=0.15))
+
+
+def test_people_get_wrapped_sentences(pdb, store):
+    (run,) = store(job(1, {"mesh\x1b[2J": on([0], 40, 0)}))
+    text = pdb.changed(COLUMNS=60).run("pdb-diagnose", run).stdout
+    assert max(map(len, text.splitlines())) <= 60 and "\x1b" not in text
+    assert all(label in text for label in ("1. mesh", "At stake:", "Evidence:", "Try:", "More:"))
+
+
+def test_usage(pdb):
+    assert "for a series" in pdb.error("pdb-diagnose", "--weak", 1, status=2)
+    assert "did not expect" in pdb.error("pdb-diagnose", 1, 2, status=2)
+
+
+def test_pflotran(sample):
+    found = diagnose(sample, "--app", "pflotran", "--machine", "jaguar")
+    texts = {f["kind"]: f["text"] for f in found}
+    assert "ends past 32768 ranks, mostly because of MPI_Allreduce under flow" in found[0]["text"]
+    assert 4 < float(texts["idle_ranks"].split("%")[0]) < 7
+    assert 7 < float(texts["imbalance"].split("%")[0].split()[-1]) < 9
+    assert "x < 18, y < 40" in texts["imbalance"]
+    assert all("modelled" in f["text"] for f in found)
+
+
+def test_poisson(pdb, corpus):
+    pdb.load(corpus / "petsc/poisson-hypre-24to24576")
+    scaling, unlogged = diagnose(pdb, "--weak")
+    assert "Weak scaling ends past 768" in scaling["text"] and "DMPlexDistribute" in scaling["text"]
+    assert "in no logged event" in unlogged["text"]
+
+
+def test_tealeaf(pdb, corpus):
+    pdb.load(corpus / "cubex/tealeaf-8x12")
+    (found,) = diagnose(pdb, "--app", "tea_leaf_baseline")
+    assert "Wait at N x N in MPI_Allreduce" in found["text"] and "Late Sender" in found["evidence"]
