@@ -115,7 +115,7 @@ int pdb_rule_collectives(struct pdb_series_case *series, struct pdb_error *err)
         const double before = pdb_measurement_part(&series->events[0], event),
                      after = events->parts[i].value;
         double least[2];
-        if (!is_collective(event) || !(after >= notable && after > before))
+        if (!is_collective(event) || !(after >= notable))
             continue;
         if (read_least(series->study, pdb_median_run(series->curve->base), event, &least[0], err) <
                 0 ||

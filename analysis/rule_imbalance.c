@@ -93,11 +93,11 @@ static double find_limit(const struct pdb_run_case *one, struct overload *found)
 static int compare_sides(struct pdb_run_case *one, const bool heavy[], uint32_t metric,
                          uint32_t event, double means[2], struct pdb_error *err)
 {
-    double *values = pdb_outline_event_vector(&one->outline, (int32_t)metric, event, false, err);
+    double *values = pdb_alloc(one->outline.profile.location_count, sizeof *values);
     double sums[2] = {0}, counts[2] = {0};
+    const int rc = pdb_outline_add_vectors(&one->outline, (int32_t)metric, PDB_EVENT_EXCLUSIVE,
+                                           &(struct pdb_nodes){&event, 1}, 1, values, err);
 
-    if (!values)
-        return -1;
     for (uint32_t i = 0; i < one->outline.profile.location_count; i++) {
         sums[heavy[i]] += isnan(one->load[i]) ? 0 : values[i];
         counts[heavy[i]] += !isnan(one->load[i]);
@@ -105,7 +105,7 @@ static int compare_sides(struct pdb_run_case *one, const bool heavy[], uint32_t 
     means[0] = sums[0] / counts[0];
     means[1] = sums[1] / counts[1];
     free(values);
-    return 0;
+    return rc;
 }
 
 static bool is_reported(const struct pdb_run_case *one, const char *event)
