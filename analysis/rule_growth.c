@@ -69,23 +69,23 @@ static char *costliest_place(const struct pdb_series_case *series, const char *e
                : pdb_strdup(event);
 }
 
-static char *give_times(const struct pdb_series_case *series, const char *event, const char *more)
+static char *give_times(const struct pdb_series_case *series, const char *event, const char *lead)
 {
     const double time = pdb_measurement_part(&series->events[1], event);
 
-    return pdb_format("%s takes %s per rank at %s and %s at %s, %s of that run.%s", event,
+    return pdb_format("%sOn average, %s takes %s at %s and %s at %s, %s of that run.", lead, event,
                       pdb_in_seconds(pdb_measurement_part(&series->events[0], event)).text,
                       pdb_size_phrase(series->study, series->curve->base).text,
                       pdb_in_seconds(time).text, pdb_size_phrase(series->study, series->last).text,
-                      pdb_in_percent(time / series->last->time.median).text, more);
+                      pdb_in_percent(time / series->last->time.median).text);
 }
 
 static void report_collective(struct pdb_series_case *series, const char *event, double growth,
                               double least)
 {
     char *place = costliest_place(series, event),
-         *more = pdb_format(" Even the rank that spends least there goes from %s to %s, so no "
-                            "fixed set of late ranks explains it.",
+         *lead = pdb_format("On the rank that spends least in it, and so waits least for others, "
+                            "it grows from %s to %s. ",
                             pdb_in_seconds(least - growth).text, pdb_in_seconds(least).text);
 
     pdb_found(series->findings, pdb_median_run(series->last), series->title,
@@ -94,14 +94,14 @@ static void report_collective(struct pdb_series_case *series, const char *event,
                   .cost = growth,
                   .event = pdb_strdup(event),
                   .text = pdb_format("The collective %s grows with the size of the job.", place),
-                  .evidence = give_times(series, event, more),
+                  .evidence = give_times(series, event, lead),
                   .advice = pdb_strdup(pdb_starts_with(event, "MPI_C")
                                            ? "Create fewer communicators, and reuse them."
                                            : "Call it less often: combine several calls in one, or "
                                              "overlap a non-blocking one with computing."),
                   .command = pdb_scaling_command(series, series->has_paths)});
     free(place);
-    free(more);
+    free(lead);
 }
 
 /* Waiting for late ranks also grows a collective's mean, but not its minimum. */

@@ -10,6 +10,7 @@
 #define DOMINANT_SHARE 0.15
 #define LEAST_STARTUP 1.0 /* seconds: any launch takes a moment */
 #define OVERHEAD_SHARE 0.05
+#define LEAST_OVERHEAD 0.01 /* seconds */
 
 /* Seconds per rank that one event adds to a share. */
 typedef double charge(const struct pdb_run *run, const struct pdb_event *event,
@@ -40,14 +41,17 @@ static struct share add_up(const struct pdb_run_case *one, charge *time_of)
 static void report(struct pdb_run_case *one, struct share share, const char *kind, const char *what,
                    const char *advice)
 {
+    const bool stands_out = share.most > share.time / 3;
+
     pdb_found(
         one->findings, one->run, one->title,
         (struct pdb_finding){
             .kind = kind,
             .cost = share.time,
             .event = pdb_strdup(share.event),
-            .text = pdb_format("%s takes %s of the run, above all in %s.", what,
-                               pdb_in_percent(share.time / one->run->wall_time).text, share.event),
+            .text = pdb_format("%s takes %s of the run%s%s.", what,
+                               pdb_in_percent(share.time / one->run->wall_time).text,
+                               stands_out ? ", above all in " : "", stands_out ? share.event : ""),
             .evidence = pdb_format("It takes %s per rank of the run's %s, and %s has %s of "
                                    "that.",
                                    pdb_in_seconds(share.time).text,
@@ -124,7 +128,7 @@ int pdb_rule_overhead(struct pdb_run_case *one, struct pdb_error *err)
         return 0;
     const struct share share = add_up(one, measuring_time);
     const double cost = fmin(share.time, run->wall_time);
-    if (!share.event || cost < OVERHEAD_SHARE * run->wall_time)
+    if (!share.event || cost < fmax(OVERHEAD_SHARE * run->wall_time, LEAST_OVERHEAD))
         return 0;
     pdb_found(
         one->findings, run, one->title,
