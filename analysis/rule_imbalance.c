@@ -241,7 +241,7 @@ int pdb_rule_imbalance(struct pdb_run_case *one, struct pdb_error *err)
     struct overload found = {.event = PDB_NONE, .work = NAN};
     const double limit = one->load && one->run->ranks > 1 ? find_limit(one, &found) : NAN;
 
-    if (isnan(limit))
+    if (!one->load || isnan(limit))
         return 0;
     found.heavy = pdb_alloc(locations, sizeof *found.heavy);
     for (uint32_t i = 0; i < locations; i++)
