@@ -69,24 +69,24 @@ static char *costliest_place(const struct pdb_series_case *series, const char *e
                : pdb_strdup(event);
 }
 
-static char *give_times(const struct pdb_series_case *series, const char *event, const char *more)
+static char *give_times(const struct pdb_series_case *series, const char *event, const char *lead)
 {
     const double time = pdb_measurement_part(&series->events[1], event);
 
-    return pdb_format("%s takes %s per rank at %s and %s at %s, %s of that run.%s", event,
+    return pdb_format("%sOn average, %s takes %s at %s and %s at %s, %s of that run.", lead, event,
                       pdb_in_seconds(pdb_measurement_part(&series->events[0], event)).text,
                       pdb_size_phrase(series->study, series->curve->base).text,
                       pdb_in_seconds(time).text, pdb_size_phrase(series->study, series->last).text,
-                      pdb_in_percent(time / series->last->time.median).text, more);
+                      pdb_in_percent(time / series->last->time.median).text);
 }
 
 static void report_collective(struct pdb_series_case *series, const char *event, double growth,
                               double least)
 {
     char *place = costliest_place(series, event),
-         *more = pdb_format(" Every rank that calls it spends at least %s there, so no fixed set "
-                            "of late ranks explains it.",
-                            pdb_in_seconds(least).text);
+         *lead = pdb_format("On the rank that spends least in it, and so waits least for others, "
+                            "it grows from %s to %s. ",
+                            pdb_in_seconds(least - growth).text, pdb_in_seconds(least).text);
 
     pdb_found(series->findings, pdb_median_run(series->last), series->title,
               (struct pdb_finding){
@@ -94,14 +94,14 @@ static void report_collective(struct pdb_series_case *series, const char *event,
                   .cost = growth,
                   .event = pdb_strdup(event),
                   .text = pdb_format("The collective %s grows with the size of the job.", place),
-                  .evidence = give_times(series, event, more),
+                  .evidence = give_times(series, event, lead),
                   .advice = pdb_strdup(pdb_starts_with(event, "MPI_C")
                                            ? "Create fewer communicators, and reuse them."
                                            : "Call it less often: combine several calls in one, or "
                                              "overlap a non-blocking one with computing."),
                   .command = pdb_scaling_command(series, series->has_paths)});
     free(place);
-    free(more);
+    free(lead);
 }
 
 /* Waiting for late ranks also grows a collective's mean, but not its minimum. */
@@ -114,13 +114,16 @@ int pdb_rule_collectives(struct pdb_series_case *series, struct pdb_error *err)
         const char *event = events->names.keys[i].bytes;
         const double before = pdb_measurement_part(&series->events[0], event),
                      after = events->parts[i].value;
-        double least;
-        if (!is_collective(event) || !(after - before >= notable) || after < GROWTH * before)
+        double least[2];
+        if (!is_collective(event) || !(after >= notable))
             continue;
-        if (read_least(series->study, pdb_median_run(series->last), event, &least, err) < 0)
+        if (read_least(series->study, pdb_median_run(series->curve->base), event, &least[0], err) <
+                0 ||
+            read_least(series->study, pdb_median_run(series->last), event, &least[1], err) < 0)
             return -1;
-        if (least - before >= notable)
-            report_collective(series, event, fmin(least, after) - before, least);
+        const double from = fmin(least[0], before), growth = fmin(least[1], after) - from;
+        if (least[1] >= GROWTH * from && growth >= notable)
+            report_collective(series, event, growth, from + growth);
     }
     return 0;
 }
