@@ -1,0 +1,153 @@
+// The explorer's data, and how its numbers read.
+
+/**
+ * @typedef {number | null} Cell
+ * @typedef {string | null} Words
+ *
+ * @typedef {object} Tables The rows of the tables that analysis/explorer.h names.
+ * @property {[Words, number, number, number, number][]} explorer
+ * @property {[Cell, string, Words, string, Cell][]} explorer_metrics
+ * @property {[Cell, string, Words, Words, Cell, number, number][]} explorer_nodes
+ * @property {[number, number, Cell, Cell, Cell, Cell, Cell, Cell][]} explorer_values
+ * @property {[string, Cell, string][]} explorer_places
+ * @property {[string][]} explorer_hosts
+ * @property {[number, number, string, Cell, Cell, number, string][]} explorer_maps
+ *
+ * @typedef {{value: number, min: number, max: number}} Spread NaN is not known.
+ * @typedef {{low: number, high: number, steps: number, text: string}} PackedMap
+ * @typedef {"exclusive" | "inclusive"} Plane
+ *
+ * @typedef {object} Metric
+ * @property {Cell} parent
+ * @property {string} name
+ * @property {string} unit
+ * @property {string} statistic
+ * @property {number} total
+ * @property {Map<number, Record<Plane, Spread>>} values By node.
+ * @property {Map<string, PackedMap>} maps By node and plane.
+ *
+ * @typedef {object} CallNode
+ * @property {Cell} parent
+ * @property {string} name
+ * @property {Words} site
+ * @property {number} calls
+ * @property {boolean} overlaps
+ * @property {boolean} isRest
+ *
+ * @typedef {object} Run
+ * @property {string} name
+ * @property {boolean} hasTree
+ * @property {number} chiefMetric
+ * @property {string} location What a value is measured on: "rank" or "thread".
+ * @property {Metric[]} metrics
+ * @property {CallNode[]} nodes
+ * @property {Map<string, {size: number, numbers: number[]}>} places
+ * @property {string[]} hosts
+ */
+
+/** @type {(text: string) => number[]} "5:2:3" stands for 5, 7, 9. */
+const unpackSequence = (text) => {
+    const numbers = [];
+    for (const word of text.split(" ")) {
+        const [first, step = 0, count = 1] = word.split(":").map(Number);
+        for (let i = 0; i < count; i++)
+            numbers.push(first + i * step);
+    }
+    return numbers;
+};
+
+/** @type {(value: Cell, min: Cell, max: Cell) => Spread} */
+const makeSpread = (value, min, max) => ({value: value ?? NaN, min: min ?? NaN, max: max ?? NaN});
+
+/** @type {(tables: Tables) => Metric[]} */
+const readMetrics = (tables) => {
+    /** @type {Metric[]} */
+    const metrics = [];
+    for (const [parent, name, unit, statistic, total] of tables.explorer_metrics) {
+        const empty = {values: new Map(), maps: new Map()};
+        metrics.push({parent, name, unit: unit ?? "", statistic, total: total ?? NaN, ...empty});
+    }
+    for (const [metric, node, own, ownMin, ownMax, all, allMin, allMax] of tables.explorer_values) {
+        const exclusive = makeSpread(own, ownMin, ownMax);
+        metrics[metric].values.set(node, {exclusive, inclusive: makeSpread(all, allMin, allMax)});
+    }
+    for (const [metric, node, planes, low, high, steps, text] of tables.explorer_maps) {
+        const map = {low: low ?? NaN, high: high ?? NaN, steps, text};
+        for (const plane of planes === "both" ? ["exclusive", "inclusive"] : [planes])
+            metrics[metric].maps.set(`${node} ${plane}`, map);
+    }
+    return metrics;
+};
+
+/** @type {(tables: Tables) => Run} */
+const readRun = (tables) => {
+    const [name, hasTree, chiefMetric, , threads] = tables.explorer[0];
+    /** @type {CallNode[]} */
+    const nodes = [];
+    for (const [parent, event, site, , calls, own, folded] of tables.explorer_nodes) {
+        const overlaps = parent === null ? own > 0 : nodes[parent].overlaps;
+        nodes.push({parent, name: event, site, calls: calls ?? NaN, overlaps, isRest: folded > 0});
+    }
+    const places = new Map();
+    for (const [key, size, text] of tables.explorer_places)
+        places.set(key, {size: size ?? 0, numbers: unpackSequence(text)});
+    return {
+        name: name ?? "",
+        hasTree: hasTree > 0,
+        chiefMetric,
+        location: threads > 1 ? "thread" : "rank",
+        metrics: readMetrics(tables),
+        nodes,
+        places,
+        hosts: tables.explorer_hosts.map(([host]) => host),
+    };
+};
+
+/** @type {(metric: Metric, node: number, plane: Plane) => Spread} */
+const spreadOf = (metric, node, plane) => {
+    const blank = metric.statistic === "mean" ? 0 : NaN;
+    return metric.values.get(node)?.[plane] ?? makeSpread(blank, blank, blank);
+};
+
+/** @type {(value: number, unit: string, digits?: number) => string} */
+const amount = (value, unit, digits = 4) => {
+    const prefixes = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
+    const plain = prefixes.indexOf("");
+    const seconds = unit === "s";
+    let power = plain;
+    if (!Number.isFinite(value))
+        return "–";
+    for (; seconds && value !== 0 && Math.abs(value) < 0.99995 && power > 0; power--)
+        value *= 1000;
+    while (!seconds && Math.abs(value) >= (power === plain ? 9999.5 : 999.95) &&
+           power + 1 < prefixes.length) {
+        value /= 1000;
+        power++;
+    }
+    const whole = digits < 5 && Math.abs(value) >= 9999.5;
+    const number = whole ? Math.round(value) : Number(value.toPrecision(digits));
+    if (seconds || unit === "bytes")
+        return `${number} ${prefixes[power]}${seconds ? "s" : "B"}`;
+    return [String(number), prefixes[power], unit].filter(Boolean).join(" ");
+};
+
+/** @type {(fraction: number) => string} */
+const percent = (fraction) =>
+    fraction > 0 && fraction < 0.0005 ? "<0.1%" : `${(100 * fraction).toFixed(1)}%`;
+
+/**
+ * Adds an element. Text only ever enters the page as text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Element} parent
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {string} text
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+function add(parent, tag, className = "", text = "")
+{
+    const element = parent.appendChild(document.createElement(tag));
+    element.className = className;
+    element.textContent = text;
+    return element;
+}
