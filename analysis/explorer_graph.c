@@ -118,6 +118,18 @@ static void tabulate(struct pdb_explorer *explorer, const struct graph *graph)
     }
 }
 
+static bool is_divided(const struct pdb_outline *outline)
+{
+    const struct pdb_profile *profile = &outline->profile;
+
+    for (uint32_t i = 0; i < profile->path_count; i++)
+        if (isnan(outline->paths[i].inclusive.mean) ||
+            (profile->paths[i].parent != PDB_NONE &&
+             profile->events[profile->paths[i].event].overlaps))
+            return false;
+    return true;
+}
+
 void pdb_explore_graph(struct pdb_explorer *explorer)
 {
     const struct pdb_outline *outline = &explorer->outline;
@@ -129,7 +141,10 @@ void pdb_explore_graph(struct pdb_explorer *explorer)
 
     for (uint32_t event = 0; event < event_count; event++)
         graph.place[event] = PDB_NONE;
-    if (total > 0 && isfinite(total)) {
+    if (!is_divided(outline)) {
+        pdb_strings_add(explorer->notes, "No flame graph or call graph: the events overlap or have "
+                                         "no means, so they do not add up.");
+    } else if (total > 0 && isfinite(total)) {
         choose(&graph, event_count, false, LEAST_SHARE * total);
         choose(&graph, event_count, true, LEAST_SHARE * total);
         connect(outline, &graph);

@@ -20,8 +20,8 @@ static const char step_names[STEPS + 1] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 /* A row of `explorer_places`. "5:2:3" stands for 5, 7, 9. */
-static void put_sequence(struct pdb_table *table, const char *name, int64_t size,
-                         const int64_t numbers[], uint32_t count)
+static void put_sequence(struct pdb_table *table, const char *name, const char *topology,
+                         int64_t size, const int64_t numbers[], uint32_t count)
 {
     struct pdb_buffer text = {0};
 
@@ -38,6 +38,7 @@ static void put_sequence(struct pdb_table *table, const char *name, int64_t size
             length = 1;
     }
     pdb_put_text(table, name);
+    pdb_put_text(table, topology);
     pdb_put_size(table, size);
     pdb_put_owned(table, pdb_buffer_take(&text));
 }
@@ -58,7 +59,7 @@ static void put_hosts(struct pdb_explorer *explorer, struct pdb_table *places, i
         struct pdb_table *table = pdb_result_table(explorer->result, "explorer_hosts", columns, 1);
         for (uint32_t i = 0; i < hosts.count; i++)
             pdb_put_text(table, hosts.keys[i].bytes);
-        put_sequence(places, "host", hosts.count, numbers, profile->location_count);
+        put_sequence(places, "host", NULL, hosts.count, numbers, profile->location_count);
     }
     pdb_index_free(&hosts);
 }
@@ -86,14 +87,15 @@ static void put_axes(struct pdb_explorer *explorer, struct pdb_table *places, in
             const int32_t *coords = pdb_topology_coords(topology, i);
             numbers[i] = coords ? coords[k] : -1;
         }
-        put_sequence(places, names[used++], topology->sizes[k], numbers, profile->location_count);
+        put_sequence(places, names[used++], topology->name, topology->sizes[k], numbers,
+                     profile->location_count);
     }
 }
 
 int pdb_explore_places(struct pdb_explorer *explorer, struct pdb_error *err)
 {
     static const struct pdb_column columns[] = {
-        {"name", PDB_TEXT}, {"size", PDB_INTEGER}, {"numbers", PDB_TEXT}};
+        {"name", PDB_TEXT}, {"topology", PDB_TEXT}, {"size", PDB_INTEGER}, {"numbers", PDB_TEXT}};
     const struct pdb_profile *profile = &explorer->outline.profile;
 
     if (pdb_outline_need_locations(&explorer->outline, err) < 0)
@@ -105,10 +107,10 @@ int pdb_explore_places(struct pdb_explorer *explorer, struct pdb_error *err)
 
     for (uint32_t i = 0; i < count; i++)
         numbers[i] = profile->locations[i].rank;
-    put_sequence(places, "rank", 0, numbers, count);
+    put_sequence(places, "rank", NULL, 0, numbers, count);
     for (uint32_t i = 0; i < count; i++)
         numbers[i] = profile->locations[i].thread;
-    put_sequence(places, "thread", 0, numbers, count);
+    put_sequence(places, "thread", NULL, 0, numbers, count);
     put_hosts(explorer, places, numbers);
     if (profile->topology_count > 0)
         put_axes(explorer, places, numbers);

@@ -108,9 +108,10 @@ static int read_metric(const struct tree *tree, uint32_t metric, struct reading 
 static double size_of(const struct reading *reading, uint32_t source)
 {
     const struct pdb_cost *cost = &reading->costs[source];
-    return fmax(fmax(fabs(value_of(&cost->inclusive, reading->statistic)),
-                     fabs(value_of(&cost->exclusive, reading->statistic))),
-                0);
+    const double size = fmax(fabs(value_of(&cost->inclusive, reading->statistic)),
+                             fabs(value_of(&cost->exclusive, reading->statistic)));
+
+    return isnan(size) ? fmax(cost->inclusive.mean, 0) : size;
 }
 
 /* What a unit of this metric counts for, in choosing nodes and maps. */
@@ -252,9 +253,8 @@ static void tabulate_nodes(struct tree *tree, const struct source order[], uint3
 static void put_values(struct pdb_table *table, uint32_t metric, uint32_t row,
                        const struct pdb_cost *cost, enum statistic statistic)
 {
-    const double numbers[] = {
-        value_of(&cost->exclusive, statistic), cost->exclusive.min, cost->exclusive.max,
-        value_of(&cost->inclusive, statistic), cost->inclusive.min, cost->inclusive.max};
+    const double numbers[] = {cost->exclusive.mean, cost->exclusive.min, cost->exclusive.max,
+                              cost->inclusive.mean, cost->inclusive.min, cost->inclusive.max};
     bool all_zero = true, unmeasured = true;
 
     for (size_t i = 0; i < PDB_LENGTH(numbers); i++) {
@@ -302,7 +302,10 @@ static void wish_for_maps(const struct tree *tree, uint32_t metric, const struct
 
     for (int inclusive = same; inclusive <= 1; inclusive++) {
         const struct pdb_spread *spread = inclusive ? all : own;
-        const bool constant = spread->min == spread->max && reading->statistic == MEAN;
+        /* The sum falls short if some locations were not measured. */
+        const bool constant =
+            spread->min == spread->max &&
+            fabs(spread->sum) >= fabs(spread->max) * (explorer->outline.run->locations - 0.5);
         if (constant || isnan(spread->max))
             continue;
         /* A map is worth most where the ranks differ most. */
@@ -325,7 +328,7 @@ static int tabulate_values(const struct tree *tree, struct pdb_error *err)
                                                        {"unit", PDB_TEXT},
                                                        {"statistic", PDB_TEXT},
                                                        {"total", PDB_REAL}};
-    /* A node without a row has a mean of 0, or no minimum or maximum. */
+    /* Means and extremes. A node without a row has 0 if the statistic is the mean, else nothing. */
     static const struct pdb_column columns[] = {
         {"metric", PDB_INTEGER},     {"node", PDB_INTEGER},       {"exclusive", PDB_REAL},
         {"exclusive_min", PDB_REAL}, {"exclusive_max", PDB_REAL}, {"inclusive", PDB_REAL},
@@ -369,11 +372,12 @@ int pdb_explore_tree(struct pdb_explorer *explorer, struct pdb_error *err)
 
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t parent = explorer->has_tree ? profile->paths[i].parent : PDB_NONE;
-        tree.sources[i] = (struct source){.number = i,
-                                          .parent = parent == PDB_NONE ? count : parent,
-                                          .row = PDB_NONE,
-                                          .overlaps = parent == PDB_NONE &&
-                                                      pdb_explorer_overlaps(event_of(&tree, i))};
+        tree.sources[i] = (struct source){
+            .number = i,
+            .parent = parent == PDB_NONE ? count : parent,
+            .row = PDB_NONE,
+            .overlaps = parent == PDB_NONE ? pdb_explorer_overlaps(event_of(&tree, i))
+                                           : event_of(&tree, i)->overlaps};
     }
     tree.sources[count] = (struct source){count, PDB_NONE, .row = PDB_NONE, .kept = true};
     int rc = weigh(&tree, err);
@@ -384,7 +388,8 @@ int pdb_explore_tree(struct pdb_explorer *explorer, struct pdb_error *err)
         free(order);
         if (kept < count)
             pdb_strings_printf(explorer->notes,
-                               "The page names the %u largest of %u %s. The others are added up in "
+                               "The page names the %u largest of %u %s. The others, unless they "
+                               "overlap, are added up in "
                                "rows called \"smaller\", which a search does not look into.",
                                kept, count, explorer->has_tree ? "call paths" : "events");
         rc = tabulate_values(&tree, err);

@@ -29,7 +29,7 @@ static void read_nodes(struct pdb_ex_view *view, double metric)
             .group = pdb_table_text(nodes, row, "group"),
             .parent = above ? (size_t)parent : SIZE_MAX,
             .depth = above ? above->depth + 1 : 0,
-            .overlaps = above ? above->overlaps : pdb_table_number(nodes, row, "overlaps") > 0,
+            .overlaps = (above && above->overlaps) || pdb_table_number(nodes, row, "overlaps") > 0,
             .is_rest = pdb_table_number(nodes, row, "folded") > 0,
             .inclusive = blank,
             .exclusive = blank,

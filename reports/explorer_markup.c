@@ -1,6 +1,7 @@
 /* Numbers, names, tables and legends, as every part of the explorer writes them. */
 #include "reports/explorer_parts.h"
 
+#include "core/event_name.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "reports/markup.h"
@@ -22,7 +23,8 @@ void pdb_ex_amount(struct pdb_buffer *html, double value, const char *unit)
 {
     static const char *const prefixes[] = {"n", "µ", "m", "", "k", "M", "G", "T", "P", "E"};
     enum { PLAIN = 3 };
-    const bool seconds = pdb_same(unit, "s"), bytes = pdb_same(unit, "bytes");
+    const bool seconds = pdb_same(unit, "s"),
+               bytes = pdb_same(unit, "bytes") || pdb_same(unit, "B");
     size_t power = PLAIN;
 
     if (!isfinite(value)) {
@@ -106,11 +108,11 @@ static enum kind kind_of(const char *group, bool is_rest)
 {
     if (is_rest)
         return REST;
-    if (pdb_same(group, "mpi"))
+    if (pdb_same(group, PDB_GROUP_MPI))
         return MPI;
-    if (pdb_same(group, "openmp"))
+    if (pdb_same(group, PDB_GROUP_OPENMP))
         return THREADS;
-    return pdb_same(group, "io") ? FILES : OWN_CODE;
+    return pdb_same(group, PDB_GROUP_IO) ? FILES : OWN_CODE;
 }
 
 const char *pdb_ex_kind(const char *group, bool is_rest)

@@ -13,13 +13,14 @@ enum { WIDTH = 1100, ROW = 22, AXIS = 26, DEEPEST = 40, DEEPEST_INDENT = 24, MOS
 
 static double size_of(const struct pdb_ex_node *node)
 {
-    return fmax(fabs(node->inclusive), fabs(node->exclusive));
+    const double mean = fmax(fabs(node->inclusive), fabs(node->exclusive));
+    return isnan(mean) ? node->inclusive_max : mean;
 }
 
 static void put_caption(struct pdb_buffer *html, const struct pdb_ex_view *view)
 {
     pdb_put_markup(html, view->metric);
-    pdb_buffer_printf(html, ", %s over %ss", view->statistic, view->location);
+    pdb_buffer_printf(html, ", mean over %ss", view->location);
 }
 
 static void put_tree_row(struct pdb_buffer *html, const struct pdb_ex_view *view,
@@ -30,7 +31,7 @@ static void put_tree_row(struct pdb_buffer *html, const struct pdb_ex_view *view
     pdb_buffer_printf(html, "<tr><td style=\"padding-left:%upx\">",
                       6 + 12 * PDB_MIN(node->depth, DEEPEST_INDENT));
     pdb_ex_name(html, node->name, PDB_EX_LONGEST_NAME);
-    pdb_buffer_puts(html, node->overlaps && node->depth == 0 ? " (overlaps others)</td>" : "</td>");
+    pdb_buffer_puts(html, node->overlaps ? " (overlaps)</td>" : "</td>");
     pdb_ex_amount_cell(html, node->inclusive, view->unit);
     pdb_buffer_puts(html, "<td>");
     pdb_ex_share(html, has_share ? node->inclusive / view->total : NAN);
@@ -57,7 +58,7 @@ void pdb_ex_write_tree_table(struct pdb_buffer *html, const struct pdb_ex_view *
                                     "Inclusive",
                                     "Share",
                                     "Exclusive",
-                                    "Largest inclusive",
+                                    "Inclusive max",
                                     "Calls in all",
                                     NULL};
     double least = view->total > 0 && view->node_count > most_rows ? least_share * view->total : 0;

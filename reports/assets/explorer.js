@@ -1,6 +1,7 @@
 // Links the panes: a metric gives the call tree its values, and a node gives the ranks theirs.
 
-class Explorer {
+class Explorer
+{
     /** @param {HTMLElement} root @param {Run} run */
     constructor(root, run)
     {
@@ -13,22 +14,24 @@ class Explorer {
                         : "Choose a metric, then an event.");
         const panes = add(root, "div", "ex-panes");
         const [left, middle, right] =
-            ["metrics", "calls", "ranks"].map((name) => add(panes, "div", `ex-pane ex-${name}`));
-        add(left, "h4", "", "Metrics");
+            [ "metrics", "calls", "ranks" ].map((name) => add(panes, "div", `ex-pane ex-${name}`));
+        add(add(left, "h4", "", "Metrics "), "span", "", `per ${run.location}`);
         this.metrics = new TreePane(left, "Metrics", run.metrics.map((metric) => metric.parent), {
-            describe: (id) => this.describeMetric(id),
-            weigh: (id) => id === run.chiefMetric ? 2 : Number(Boolean(run.metrics[id].total)),
-            changed: () => this.draw(),
+            describe : (id) => this.describeMetric(id),
+            weigh : (id) => id === run.chiefMetric ? 2 : Number(Boolean(run.metrics[id].total)),
+            changed : () => this.draw(),
         });
         if (run.metrics.some((metric) => metric.parent !== null))
             add(left, "p", "ex-note", "A metric includes those below it, open or closed.");
         this.heading = add(middle, "h4");
         const tools = add(middle, "div", "ex-tools");
         this.calls = new TreePane(middle, "Calls", run.nodes.map((node) => node.parent), {
-            describe: (id) => this.describeNode(id),
-            weigh: (id) => run.nodes[id].isRest ? -Number.MAX_VALUE : this.weigh(id),
-            changed: () => this.draw(),
+            describe : (id) => this.describeNode(id),
+            weigh : (id) => run.nodes[id].isRest ? -Number.MAX_VALUE : this.weigh(id),
+            changed : () => this.draw(),
         });
+        if (run.nodes.some((node) => node.overlaps && node.parent !== null))
+            add(middle, "p", "ex-note", "Some events overlap others, so rows do not add up.");
         this.found = add(middle, "p", "ex-note ex-count");
         add(right, "h4", "", run.location === "thread" ? "Ranks and threads" : "Ranks");
         this.facts = add(right, "div", "ex-facts");
@@ -65,8 +68,8 @@ class Explorer {
         const choice = add(tools, "select");
         choice.setAttribute("aria-label", "Which values");
         choice.append(new Option("exclusive"), new Option("inclusive"));
-        if ([...this.metric.values.values()].some(
-                (value) => isNaN(value.exclusive.value) && !isNaN(value.inclusive.value)))
+        if ([...this.metric.values.values() ].some((value) => isNaN(value.exclusive.value) &&
+                                                              !isNaN(value.inclusive.value)))
             choice.value = this.flatPlane = "inclusive";
         choice.addEventListener("change", () => {
             this.flatPlane = choice.value === "inclusive" ? "inclusive" : "exclusive";
@@ -77,7 +80,8 @@ class Explorer {
     /** @param {number} id @returns {number} */
     weigh(id)
     {
-        return spreadOf(this.metric, id, this.run.hasTree ? "inclusive" : this.flatPlane).value || 0;
+        const spread = spreadOf(this.metric, id, this.run.hasTree ? "inclusive" : this.flatPlane);
+        return spread.value || spread.mean || 0;
     }
 
     /** Follows the largest callee down, for as long as it outweighs its caller's own part. */
@@ -102,10 +106,10 @@ class Explorer {
         const wanted = text.trim().toLowerCase();
         const found = this.run.nodes.flatMap(
             (node, id) =>
-                wanted && !node.isRest && node.name.toLowerCase().includes(wanted) ? [id] : []);
+                wanted && !node.isRest && node.name.toLowerCase().includes(wanted) ? [ id ] : []);
         const callers = found.flatMap((id) => this.calls.above(id));
         this.calls.marked = new Set(found);
-        this.calls.only = wanted ? new Set([...found, ...callers]) : null;
+        this.calls.only = wanted ? new Set([...found, ...callers ]) : null;
         if (found.length > 0) {
             this.calls.open = new Set(callers);
             this.calls.selected = found.reduce((a, b) => this.weigh(b) > this.weigh(a) ? b : a);
@@ -140,21 +144,30 @@ class Explorer {
     {
         const {name, unit, statistic, total} = this.run.metrics[id];
         const whole = this.run.metrics[this.metrics.above(id).pop() ?? id];
-        const share = whole.unit === unit && statistic === "mean" ? total / whole.total : NaN;
+        const alone = this.run.metrics[id] === whole && this.metrics.below(id).length === 0;
+        const share =
+            whole.unit === unit && statistic === "mean" && !alone ? total / whole.total : NaN;
         const hint = `${name}: ${statistic} over ${this.run.location}s`;
-        return {name, hint, value: amount(total, unit), share, faint: total === 0};
+        return {name, hint, value : amount(total, unit), share, faint : total === 0};
     }
 
     /** @param {number} id @returns {RowText} */
     describeNode(id)
     {
         const node = this.run.nodes[id];
-        const {value} = spreadOf(this.metric, id, this.planeOf(id));
+        const {value, mean} = spreadOf(this.metric, id, this.planeOf(id));
         const share = this.shareOf(id);
-        const text = amount(value, this.metric.unit);
+        const text = isNaN(value) && !isNaN(mean) ? `mean ${amount(mean, this.metric.unit)}`
+                                                  : amount(value, this.metric.unit);
         const hint = `${node.name}${node.site ? ` at ${node.site}` : ""}\n` +
                      `${text} ${this.planeOf(id)}${isNaN(share) ? "" : `, ${percent(share)}`}`;
-        return {name: node.name, hint, value: text, share, faint: node.isRest || !value};
+        return {
+            name : node.name,
+            hint,
+            value : text,
+            share,
+            faint : node.isRest || !(value || mean)
+        };
     }
 
     /** @param {Spread} spread */
@@ -162,7 +175,7 @@ class Explorer {
     {
         const id = this.calls.selected;
         const node = this.run.nodes[id];
-        const {name, unit, statistic} = this.metric;
+        const {name, unit} = this.metric;
         const share = this.shareOf(id);
         this.facts.replaceChildren();
         add(this.facts, "p", "ex-chosen", node.name).title = node.name;
@@ -170,10 +183,10 @@ class Explorer {
             `${name}, ${this.planeOf(id)}${isNaN(share) ? "" : `: ${percent(share)} of the run`}` +
                 (node.overlaps ? "; it overlaps other events" : ""));
         const list = add(this.facts, "dl");
-        for (const [label, text] of [["Least", amount(spread.min, unit)],
-                                     ["Mean", statistic === "mean" ? amount(spread.value, unit) : "–"],
-                                     ["Most", amount(spread.max, unit)],
-                                     ["Calls in all", amount(node.calls, "")]]) {
+        for (const [label, text] of [[ "Least", amount(spread.min, unit) ],
+                                     [ "Mean", amount(spread.mean, unit) ],
+                                     [ "Most", amount(spread.max, unit) ],
+                                     [ "Calls in all", amount(node.calls, "") ]]) {
             const item = add(list, "div");
             add(item, "dt", "", label);
             add(item, "dd", "", text);
@@ -189,7 +202,7 @@ class Explorer {
         /** @type {Field | null} */
         let field = map ? unpackMap(map) : null;
         if (!map && min === max && this.metric.statistic === "mean" && !this.run.nodes[id].isRest)
-            field = {low: min, high: max, bounds: () => [min, max]};
+            field = {low : min, high : max, bounds : () => [min, max]};
         this.ranks?.show(field, this.metric.unit);
         if (field && this.ranks)
             return;
@@ -206,7 +219,8 @@ class Explorer {
 
     draw()
     {
-        const spread = spreadOf(this.metric, this.calls.selected, this.planeOf(this.calls.selected));
+        const spread =
+            spreadOf(this.metric, this.calls.selected, this.planeOf(this.calls.selected));
         this.heading.textContent = this.run.hasTree ? "Call tree " : "Events ";
         add(this.heading, "span", "",
             `${this.metric.name}, ${this.metric.statistic} over ${this.run.location}s`);
@@ -219,6 +233,7 @@ class Explorer {
 
 const liveRoot = document.getElementById("ex-live");
 if (liveRoot) {
-    new Explorer(liveRoot, readRun(JSON.parse(document.getElementById("ex-data")?.textContent ?? "")));
+    const tables = JSON.parse(document.getElementById("ex-data")?.textContent ?? "");
+    new Explorer(liveRoot, readRun(tables));
     document.getElementById("ex-static")?.classList.add("ex-print-only");
 }

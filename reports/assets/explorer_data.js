@@ -9,11 +9,16 @@
  * @property {[Cell, string, Words, string, Cell][]} explorer_metrics
  * @property {[Cell, string, Words, Words, Cell, number, number][]} explorer_nodes
  * @property {[number, number, Cell, Cell, Cell, Cell, Cell, Cell][]} explorer_values
- * @property {[string, Cell, string][]} explorer_places
+ * @property {[string, Words, Cell, string][]} explorer_places
  * @property {[string][]} explorer_hosts
  * @property {[number, number, string, Cell, Cell, number, string][]} explorer_maps
  *
- * @typedef {{value: number, min: number, max: number}} Spread NaN is not known.
+ * @typedef {object} Spread NaN is not known.
+ * @property {number} value The one of the others that its metric shows.
+ * @property {number} mean
+ * @property {number} min
+ * @property {number} max
+ *
  * @typedef {{low: number, high: number, steps: number, text: string}} PackedMap
  * @typedef {"exclusive" | "inclusive"} Plane
  *
@@ -41,7 +46,7 @@
  * @property {string} location What a value is measured on: "rank" or "thread".
  * @property {Metric[]} metrics
  * @property {CallNode[]} nodes
- * @property {Map<string, {size: number, numbers: number[]}>} places
+ * @property {Map<string, {topology: Words, size: number, numbers: number[]}>} places
  * @property {string[]} hosts
  */
 
@@ -56,24 +61,35 @@ const unpackSequence = (text) => {
     return numbers;
 };
 
-/** @type {(value: Cell, min: Cell, max: Cell) => Spread} */
-const makeSpread = (value, min, max) => ({value: value ?? NaN, min: min ?? NaN, max: max ?? NaN});
+/** @type {(metric: Metric, cells: Cell[]) => Spread} */
+const makeSpread = ({statistic}, cells) => {
+    const [mean, min, max] = cells.map((cell) => cell ?? NaN);
+    return {
+        value : statistic === "mean"      ? mean
+                : statistic === "minimum" ? min
+                                          : max,
+        mean,
+        min,
+        max
+    };
+};
 
 /** @type {(tables: Tables) => Metric[]} */
 const readMetrics = (tables) => {
     /** @type {Metric[]} */
     const metrics = [];
     for (const [parent, name, unit, statistic, total] of tables.explorer_metrics) {
-        const empty = {values: new Map(), maps: new Map()};
-        metrics.push({parent, name, unit: unit ?? "", statistic, total: total ?? NaN, ...empty});
+        const empty = {values : new Map(), maps : new Map()};
+        metrics.push({parent, name, unit : unit ?? "", statistic, total : total ?? NaN, ...empty});
     }
-    for (const [metric, node, own, ownMin, ownMax, all, allMin, allMax] of tables.explorer_values) {
-        const exclusive = makeSpread(own, ownMin, ownMax);
-        metrics[metric].values.set(node, {exclusive, inclusive: makeSpread(all, allMin, allMax)});
+    for (const [metric, node, ...cells] of tables.explorer_values) {
+        const exclusive = makeSpread(metrics[metric], cells.slice(0, 3));
+        const inclusive = makeSpread(metrics[metric], cells.slice(3));
+        metrics[metric].values.set(node, {exclusive, inclusive});
     }
     for (const [metric, node, planes, low, high, steps, text] of tables.explorer_maps) {
-        const map = {low: low ?? NaN, high: high ?? NaN, steps, text};
-        for (const plane of planes === "both" ? ["exclusive", "inclusive"] : [planes])
+        const map = {low : low ?? NaN, high : high ?? NaN, steps, text};
+        for (const plane of planes === "both" ? [ "exclusive", "inclusive" ] : [ planes ])
             metrics[metric].maps.set(`${node} ${plane}`, map);
     }
     return metrics;
@@ -85,33 +101,34 @@ const readRun = (tables) => {
     /** @type {CallNode[]} */
     const nodes = [];
     for (const [parent, event, site, , calls, own, folded] of tables.explorer_nodes) {
-        const overlaps = parent === null ? own > 0 : nodes[parent].overlaps;
-        nodes.push({parent, name: event, site, calls: calls ?? NaN, overlaps, isRest: folded > 0});
+        const overlaps = own > 0 || (parent !== null && nodes[parent].overlaps);
+        nodes.push(
+            {parent, name : event, site, calls : calls ?? NaN, overlaps, isRest : folded > 0});
     }
     const places = new Map();
-    for (const [key, size, text] of tables.explorer_places)
-        places.set(key, {size: size ?? 0, numbers: unpackSequence(text)});
+    for (const [key, topology, size, text] of tables.explorer_places)
+        places.set(key, {topology, size : size ?? 0, numbers : unpackSequence(text)});
     return {
-        name: name ?? "",
-        hasTree: hasTree > 0,
+        name : name ?? "",
+        hasTree : hasTree > 0,
         chiefMetric,
-        location: threads > 1 ? "thread" : "rank",
-        metrics: readMetrics(tables),
+        location : threads > 1 ? "thread" : "rank",
+        metrics : readMetrics(tables),
         nodes,
         places,
-        hosts: tables.explorer_hosts.map(([host]) => host),
+        hosts : tables.explorer_hosts.map(([ host ]) => host),
     };
 };
 
 /** @type {(metric: Metric, node: number, plane: Plane) => Spread} */
 const spreadOf = (metric, node, plane) => {
     const blank = metric.statistic === "mean" ? 0 : NaN;
-    return metric.values.get(node)?.[plane] ?? makeSpread(blank, blank, blank);
+    return metric.values.get(node)?.[plane] ?? makeSpread(metric, [ blank, blank, blank ]);
 };
 
 /** @type {(value: number, unit: string, digits?: number) => string} */
 const amount = (value, unit, digits = 4) => {
-    const prefixes = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
+    const prefixes = [ "n", "µ", "m", "", "k", "M", "G", "T", "P", "E" ];
     const plain = prefixes.indexOf("");
     const seconds = unit === "s";
     let power = plain;
@@ -126,9 +143,9 @@ const amount = (value, unit, digits = 4) => {
     }
     const whole = digits < 5 && Math.abs(value) >= 9999.5;
     const number = whole ? Math.round(value) : Number(value.toPrecision(digits));
-    if (seconds || unit === "bytes")
+    if (seconds || unit === "bytes" || unit === "B")
         return `${number} ${prefixes[power]}${seconds ? "s" : "B"}`;
-    return [String(number), prefixes[power], unit].filter(Boolean).join(" ");
+    return [ String(number), prefixes[power], unit ].filter(Boolean).join(" ");
 };
 
 /** @type {(fraction: number) => string} */

@@ -14,7 +14,8 @@
  * @property {() => void} changed
  */
 
-class TreePane {
+class TreePane
+{
     /**
      * @param {HTMLElement} parent
      * @param {string} label
@@ -36,7 +37,7 @@ class TreePane {
         this.visible = [];
         /** @type {Map<Cell, number[]>} */
         this.children = new Map();
-        parents.forEach((above, id) => this.children.set(above, [...this.below(above), id]));
+        parents.forEach((above, id) => this.children.set(above, [...this.below(above), id ]));
         this.list = add(parent, "div", "ex-tree");
         this.list.tabIndex = 0;
         this.list.setAttribute("role", "tree");
@@ -86,7 +87,7 @@ class TreePane {
             this.select(this.visible[place - 1] ?? id);
         else if (event.key === "ArrowLeft" && !isOpen)
             this.select(this.parents[id] ?? id);
-        else if (["ArrowLeft", "ArrowRight", "Enter", " "].includes(event.key))
+        else if ([ "ArrowLeft", "ArrowRight", "Enter", " " ].includes(event.key))
             this.toggle(id);
         else
             return;
@@ -112,7 +113,12 @@ class TreePane {
                 this.toggle(id);
             });
         }
-        add(row, "span", this.marked.has(id) ? "ex-name ex-found" : "ex-name", text.name);
+        // Long names differ at their ends, so the middle gives way.
+        const name = add(row, "span", this.marked.has(id) ? "ex-name ex-found" : "ex-name");
+        const letters = [...text.name ];
+        const tail = letters.splice(letters.length > 24 ? -9 : letters.length);
+        add(name, "span", "", letters.join(""));
+        add(name, "span", "", tail.join(""));
         add(row, "span", "ex-value", text.value);
         const bar = add(row, "span", "ex-bar");
         if (text.share >= 0)
