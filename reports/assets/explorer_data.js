@@ -55,8 +55,7 @@ const unpackSequence = (text) => {
     const numbers = [];
     for (const word of text.split(" ")) {
         const [first, step = 0, count = 1] = word.split(":").map(Number);
-        for (let i = 0; i < count; i++)
-            numbers.push(first + i * step);
+        for (let i = 0; i < count; i++) numbers.push(first + i * step);
     }
     return numbers;
 };
@@ -65,9 +64,9 @@ const unpackSequence = (text) => {
 const makeSpread = ({statistic}, cells) => {
     const [mean, min, max] = cells.map((cell) => cell ?? NaN);
     return {
-        value : statistic === "mean"      ? mean
-                : statistic === "minimum" ? min
-                                          : max,
+        value: statistic === "mean" ? mean :
+            statistic === "minimum" ? min :
+                                      max,
         mean,
         min,
         max
@@ -79,8 +78,8 @@ const readMetrics = (tables) => {
     /** @type {Metric[]} */
     const metrics = [];
     for (const [parent, name, unit, statistic, total] of tables.explorer_metrics) {
-        const empty = {values : new Map(), maps : new Map()};
-        metrics.push({parent, name, unit : unit ?? "", statistic, total : total ?? NaN, ...empty});
+        const empty = {values: new Map(), maps: new Map()};
+        metrics.push({parent, name, unit: unit ?? "", statistic, total: total ?? NaN, ...empty});
     }
     for (const [metric, node, ...cells] of tables.explorer_values) {
         const exclusive = makeSpread(metrics[metric], cells.slice(0, 3));
@@ -88,8 +87,8 @@ const readMetrics = (tables) => {
         metrics[metric].values.set(node, {exclusive, inclusive});
     }
     for (const [metric, node, planes, low, high, steps, text] of tables.explorer_maps) {
-        const map = {low : low ?? NaN, high : high ?? NaN, steps, text};
-        for (const plane of planes === "both" ? [ "exclusive", "inclusive" ] : [ planes ])
+        const map = {low: low ?? NaN, high: high ?? NaN, steps, text};
+        for (const plane of planes === "both" ? ["exclusive", "inclusive"] : [planes])
             metrics[metric].maps.set(`${node} ${plane}`, map);
     }
     return metrics;
@@ -102,40 +101,37 @@ const readRun = (tables) => {
     const nodes = [];
     for (const [parent, event, site, , calls, own, folded] of tables.explorer_nodes) {
         const overlaps = own > 0 || (parent !== null && nodes[parent].overlaps);
-        nodes.push(
-            {parent, name : event, site, calls : calls ?? NaN, overlaps, isRest : folded > 0});
+        nodes.push({parent, name: event, site, calls: calls ?? NaN, overlaps, isRest: folded > 0});
     }
     const places = new Map();
     for (const [key, topology, size, text] of tables.explorer_places)
-        places.set(key, {topology, size : size ?? 0, numbers : unpackSequence(text)});
+        places.set(key, {topology, size: size ?? 0, numbers: unpackSequence(text)});
     return {
-        name : name ?? "",
-        hasTree : hasTree > 0,
+        name: name ?? "",
+        hasTree: hasTree > 0,
         chiefMetric,
-        location : threads > 1 ? "thread" : "rank",
-        metrics : readMetrics(tables),
+        location: threads > 1 ? "thread" : "rank",
+        metrics: readMetrics(tables),
         nodes,
         places,
-        hosts : tables.explorer_hosts.map(([ host ]) => host),
+        hosts: tables.explorer_hosts.map(([host]) => host),
     };
 };
 
 /** @type {(metric: Metric, node: number, plane: Plane) => Spread} */
 const spreadOf = (metric, node, plane) => {
     const blank = metric.statistic === "mean" ? 0 : NaN;
-    return metric.values.get(node)?.[plane] ?? makeSpread(metric, [ blank, blank, blank ]);
+    return metric.values.get(node)?.[plane] ?? makeSpread(metric, [blank, blank, blank]);
 };
 
 /** @type {(value: number, unit: string, digits?: number) => string} */
 const amount = (value, unit, digits = 4) => {
-    const prefixes = [ "n", "µ", "m", "", "k", "M", "G", "T", "P", "E" ];
+    const prefixes = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
     const plain = prefixes.indexOf("");
     const seconds = unit === "s";
     let power = plain;
-    if (!Number.isFinite(value))
-        return "–";
-    for (; seconds && value !== 0 && Math.abs(value) < 0.99995 && power > 0; power--)
-        value *= 1000;
+    if (!Number.isFinite(value)) return "–";
+    for (; seconds && value !== 0 && Math.abs(value) < 0.99995 && power > 0; power--) value *= 1000;
     while (!seconds && Math.abs(value) >= (power === plain ? 9999.5 : 999.95) &&
            power + 1 < prefixes.length) {
         value /= 1000;
@@ -145,7 +141,7 @@ const amount = (value, unit, digits = 4) => {
     const number = whole ? Math.round(value) : Number(value.toPrecision(digits));
     if (seconds || unit === "bytes" || unit === "B")
         return `${number} ${prefixes[power]}${seconds ? "s" : "B"}`;
-    return [ String(number), prefixes[power], unit ].filter(Boolean).join(" ");
+    return [String(number), prefixes[power], unit].filter(Boolean).join(" ");
 };
 
 /** @type {(fraction: number) => string} */
@@ -161,8 +157,7 @@ const percent = (fraction) =>
  * @param {string} text
  * @returns {HTMLElementTagNameMap[Tag]}
  */
-function add(parent, tag, className = "", text = "")
-{
+function add(parent, tag, className = "", text = "") {
     const element = parent.appendChild(document.createElement(tag));
     element.className = className;
     element.textContent = text;

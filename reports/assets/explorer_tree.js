@@ -14,16 +14,14 @@
  * @property {() => void} changed
  */
 
-class TreePane
-{
+class TreePane {
     /**
      * @param {HTMLElement} parent
      * @param {string} label
      * @param {Cell[]} parents
      * @param {TreeSource} source
      */
-    constructor(parent, label, parents, source)
-    {
+    constructor(parent, label, parents, source) {
         this.parents = parents;
         this.source = source;
         this.selected = 0;
@@ -37,7 +35,7 @@ class TreePane
         this.visible = [];
         /** @type {Map<Cell, number[]>} */
         this.children = new Map();
-        parents.forEach((above, id) => this.children.set(above, [...this.below(above), id ]));
+        parents.forEach((above, id) => this.children.set(above, [...this.below(above), id]));
         this.list = add(parent, "div", "ex-tree");
         this.list.tabIndex = 0;
         this.list.setAttribute("role", "tree");
@@ -46,38 +44,31 @@ class TreePane
     }
 
     /** @param {Cell} id @returns {number[]} */
-    below(id)
-    {
+    below(id) {
         return this.children.get(id) ?? [];
     }
 
     /** @param {number} id @returns {number[]} Nearest first. */
-    above(id)
-    {
+    above(id) {
         const chain = [];
-        for (let at = this.parents[id]; at !== null; at = this.parents[at])
-            chain.push(at);
+        for (let at = this.parents[id]; at !== null; at = this.parents[at]) chain.push(at);
         return chain;
     }
 
     /** @param {number} id */
-    select(id)
-    {
+    select(id) {
         this.selected = id;
         this.source.changed();
     }
 
     /** @param {number} id */
-    toggle(id)
-    {
-        if (!this.open.delete(id) && this.below(id).length > 0)
-            this.open.add(id);
+    toggle(id) {
+        if (!this.open.delete(id) && this.below(id).length > 0) this.open.add(id);
         this.select(id);
     }
 
     /** @param {KeyboardEvent} event */
-    press(event)
-    {
+    press(event) {
         const id = this.selected;
         const place = this.visible.indexOf(id);
         const isOpen = this.open.has(id);
@@ -87,7 +78,7 @@ class TreePane
             this.select(this.visible[place - 1] ?? id);
         else if (event.key === "ArrowLeft" && !isOpen)
             this.select(this.parents[id] ?? id);
-        else if ([ "ArrowLeft", "ArrowRight", "Enter", " " ].includes(event.key))
+        else if (["ArrowLeft", "ArrowRight", "Enter", " "].includes(event.key))
             this.toggle(id);
         else
             return;
@@ -95,8 +86,7 @@ class TreePane
     }
 
     /** @param {number} id @param {number} depth */
-    drawRow(id, depth)
-    {
+    drawRow(id, depth) {
         const text = this.source.describe(id);
         const row = add(this.list, "div", text.faint ? "ex-row ex-faint" : "ex-row");
         row.title = text.hint;
@@ -115,7 +105,7 @@ class TreePane
         }
         // Long names differ at their ends, so the middle gives way.
         const name = add(row, "span", this.marked.has(id) ? "ex-name ex-found" : "ex-name");
-        const letters = [...text.name ];
+        const letters = [...text.name];
         const tail = letters.splice(letters.length > 24 ? -9 : letters.length);
         add(name, "span", "", letters.join(""));
         add(name, "span", "", tail.join(""));
@@ -128,19 +118,16 @@ class TreePane
     }
 
     /** @param {Cell} parent @param {number} depth */
-    drawBelow(parent, depth)
-    {
+    drawBelow(parent, depth) {
         const ids = this.below(parent).filter((id) => this.only?.has(id) ?? true);
         for (const id of ids.sort((a, b) => this.source.weigh(b) - this.source.weigh(a))) {
             this.visible.push(id);
             this.drawRow(id, depth);
-            if (this.open.has(id))
-                this.drawBelow(id, depth + 1);
+            if (this.open.has(id)) this.drawBelow(id, depth + 1);
         }
     }
 
-    draw()
-    {
+    draw() {
         const scrolled = this.list.scrollTop;
         this.visible = [];
         this.list.replaceChildren();
