@@ -2,6 +2,8 @@
 
 #include "core/memory.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -24,6 +26,64 @@ static struct pdb_meaning meaning_of(const char *header)
         if (strcasecmp(without_hash(header), labels[i].key) == 0)
             return labels[i];
     return (struct pdb_meaning){*header ? PDB_ROLE_PARAMETER : PDB_ROLE_NONE, header};
+}
+
+/* Slurm's name for the status. Numbers are no proof of one, nor is Oklahoma. */
+static bool holds_statuses(struct pdb_sheet *sheet, size_t column)
+{
+    const char *stranger = NULL;
+    bool has_word = false, has_failure = false;
+
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        const char *cell = pdb_sheet_cell(sheet, row, column);
+        enum pdb_status status;
+        if (pdb_cell_is_missing(cell, true))
+            continue;
+        if (isalpha((unsigned char)*cell) && pdb_cell_status(cell, &status)) {
+            has_word |= !pdb_same(cell, "OK");
+            has_failure |= status == PDB_FAILED;
+        } else {
+            stranger = cell;
+        }
+    }
+    if (stranger && has_failure)
+        pdb_strings_printf(&sheet->notes,
+                           "\"%s\" is kept as a parameter, since \"%.100s\" is not a status; "
+                           "--failed-if marks the failed runs",
+                           sheet->header.items[column], stranger);
+    return has_word && !stranger;
+}
+
+static void find_state(struct pdb_sheet *sheet, struct pdb_meaning meanings[])
+{
+    for (size_t i = 0; i < sheet->header.count; i++)
+        if (meanings[i].role == PDB_ROLE_STATUS)
+            return;
+    for (size_t i = 0; i < sheet->header.count; i++)
+        if (strcasecmp(without_hash(sheet->header.items[i]), "state") == 0 &&
+            holds_statuses(sheet, i)) {
+            meanings[i] = meaning_of("status");
+            return;
+        }
+}
+
+/* 3.10, or 2.20 beside 2.9: a program that pads its decimals pads them all. */
+static bool holds_versions(const struct pdb_sheet *sheet, size_t column)
+{
+    bool has_ten = false, has_zero = false, has_short = false;
+
+    for (size_t row = 0; row < sheet->row_count; row++) {
+        const char *cell = pdb_sheet_cell(sheet, row, column), *point = strchr(cell, '.');
+        if (!point || !isdigit((unsigned char)*cell) || strchr(point + 1, '.'))
+            continue;
+        if (strlen(cell) >= PDB_FIGURE_BYTES ||
+            fnmatch("+([0-9]).@([0-9]|[1-9][0-9])", cell, FNM_EXTMATCH) != 0)
+            return false;
+        has_ten |= *cell != '0' && pdb_same(point, ".10");
+        has_zero |= point[2] == '0';
+        has_short |= point[2] == '\0';
+    }
+    return has_ten || (has_zero && has_short);
 }
 
 /* 3 for the very name, 2 in another letter case, 1 with a unit after it, else 0. */
@@ -90,10 +150,13 @@ int pdb_find_meanings(struct pdb_sheet *sheet, const char *time_column,
 {
     for (size_t i = 0; i < sheet->header.count; i++) {
         meanings[i] = meaning_of(sheet->header.items[i]);
+        meanings[i].holds_versions =
+            meanings[i].role == PDB_ROLE_PARAMETER && holds_versions(sheet, i);
         for (size_t k = 0; k < i && meanings[i].role != PDB_ROLE_NONE; k++)
             if (pdb_same(meanings[k].key, meanings[i].key))
                 return pdb_fail(err, "columns %zu and %zu are both named \"%s\"", k + 1, i + 1,
                                 meanings[i].key);
     }
+    find_state(sheet, meanings);
     return find_time(sheet, time_column, meanings, err);
 }

@@ -21,6 +21,7 @@ struct pdb_meaning {
     const struct pdb_time_unit *unit; /* of the time */
     enum pdb_mark mark;               /* PDB_NO_MARK: only plain numbers are numbers here */
     bool day_first;
+    bool holds_versions; /* 3.10 is not 3.1 */
 };
 
 /* columns.c: one meaning for each column. `time_column` may be NULL. Adds to the sheet's notes. */

@@ -27,9 +27,9 @@ static bool is_a_name(const char *header, const char *cell)
 static void set_parameter(struct pdb_run *run, const struct pdb_meaning *meaning, const char *cell)
 {
     char plain[PDB_FIGURE_BYTES];
-    const bool is_number = (meaning->mark || !strpbrk(cell, ", '")) &&
-                           pdb_cell_number(cell, meaning->mark, plain) &&
-                           !is_a_name(meaning->key, cell);
+    const bool is_number =
+        (meaning->mark || !strpbrk(cell, ", '")) && pdb_cell_number(cell, meaning->mark, plain) &&
+        !is_a_name(meaning->key, cell) && !(meaning->holds_versions && strchr(cell, '.'));
 
     add_pair(&run->params, meaning->key, is_number ? plain : cell);
 }

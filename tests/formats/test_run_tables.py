@@ -95,6 +95,28 @@ def test_what_only_looks_like_a_number_stays_as_typed(pdb, table):
     }
 
 
+def test_versions_keep_their_zeros_and_padded_decimals_do_not(pdb, table):
+    pdb.load(table("python,gcc,cfl,time\n3.10,2.20,0.50,1\n3.11,2.9,0.25,2\n"))
+    for key, text in {"python": "3.10", "gcc": "2.20", "cfl": "0.5"}.items():
+        query = f"SELECT params ->> '{key}' FROM perfdb_store.runs WHERE wall_time = 1"
+        assert pdb.value(query) == text
+
+
+@pytest.mark.parametrize(
+    "cells, statuses",
+    [
+        (["COMPLETED", "OUT_OF_MEMORY", "CANCELLED by 7"], ["ok", "failed", "failed"]),
+        (["OK", "TX"], None),
+        (["OK"], None),
+        (["0", "1"], None),
+    ],
+)
+def test_a_state_is_the_status_if_it_reads_like_one(pdb, table, cells, statuses):
+    pdb.load(table("State,time\n" + "".join(f"{cell},1\n" for cell in cells)))
+    assert column(stored(pdb), "status") == (statuses or ["ok"] * len(cells))
+    assert ("State" in stored(pdb)[0]["params"]) == (statuses is None)
+
+
 def test_a_word_among_numbers_is_kept_and_named(pdb, table):
     result = pdb.run("pdb-load", table("block;time\n1.000;1,5\n0,5;2\nauto;3\n"))
     assert 'line 4, column "block": "auto" is not a number' in result.stderr
