@@ -44,7 +44,7 @@ static void lower_floors(struct pdb_training *training, const double bests[])
         double tried = NAN;
         for (size_t i = tuning->first_trial[c]; i < tuning->first_trial[c + 1]; i++)
             tried = fmin(tried, training->usual[tuning->trials[i].config]);
-        training->floors[c] = bests[c] - (tried - least);
+        training->floors[c] = isnan(tried) ? bests[c] : bests[c] - (tried - least);
     }
 }
 

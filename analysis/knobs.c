@@ -6,11 +6,27 @@
 #include <math.h>
 #include <string.h>
 
-const char *pdb_plain_value(const char *value, char buffer[PDB_NUMBER_BYTES])
+/* How many digits follow the point of what could be a version, else 0. */
+static size_t minor_digits(const char *value)
+{
+    const size_t major = strspn(value, "0123456789");
+    const size_t minor =
+        major > 0 && value[major] == '.' ? strspn(value + major + 1, "0123456789") : 0;
+
+    return minor > 0 && value[major + 1 + minor] == '\0' ? minor : 0;
+}
+
+static bool has_telling_zero(const char *value)
+{
+    return minor_digits(value) == 2 && pdb_ends_with(value, "0") && !pdb_ends_with(value, "00");
+}
+
+static const char *plain_value(const char *value, char buffer[PDB_NUMBER_BYTES])
 {
     double number;
 
-    if (value && strpbrk(value, ".eE") && pdb_parse_real(value, &number))
+    if (value && strpbrk(value, ".eE") && !has_telling_zero(value) &&
+        pdb_parse_real(value, &number))
         return pdb_print_real(number, buffer);
     return value ? value : "";
 }
@@ -18,7 +34,22 @@ const char *pdb_plain_value(const char *value, char buffer[PDB_NUMBER_BYTES])
 const char *pdb_knob_value(const struct pdb_run *run, const char *key,
                            char buffer[PDB_NUMBER_BYTES])
 {
-    return pdb_plain_value(pdb_run_get(run, key, buffer), buffer);
+    return plain_value(pdb_run_get(run, key, buffer), buffer);
+}
+
+const char *pdb_knob_spelling(const struct pdb_knob *knob, const char *typed,
+                              char buffer[PDB_NUMBER_BYTES])
+{
+    const char *value = plain_value(typed, buffer);
+    double number, known;
+
+    if (!strchr(value, '.') || pdb_index_find_text(&knob->values, value) != PDB_NONE ||
+        !pdb_parse_real(value, &number))
+        return value;
+    for (uint32_t v = 0; v < knob->values.count; v++)
+        if (pdb_parse_real(knob->values.keys[v].bytes, &known) && known == number)
+            return knob->values.keys[v].bytes;
+    return value;
 }
 
 void pdb_space_add_knob(struct pdb_space *space, const char *key)
@@ -69,9 +100,9 @@ uint32_t pdb_space_add_changed(struct pdb_space *space, uint32_t point,
 
     for (size_t k = 0; k < space->knob_count; k++) {
         const char *value = pdb_pairs_get(changes, space->knobs[k].key);
-        codes[k] = value
-                       ? pdb_index_add_text(&space->knobs[k].values, pdb_plain_value(value, buffer))
-                       : code_of(space, point, k);
+        codes[k] = value ? pdb_index_add_text(&space->knobs[k].values,
+                                              pdb_knob_spelling(&space->knobs[k], value, buffer))
+                         : code_of(space, point, k);
     }
     return add_point(space, codes);
 }
@@ -95,11 +126,23 @@ struct reading {
     double stem, number;
 };
 
-static size_t stem_length(const char *value, double *number)
+/* Then 3.10 comes after 3.9. */
+static bool holds_versions(const struct pdb_knob *knob)
+{
+    bool has_zero = false, has_short = false;
+
+    for (uint32_t v = 0; v < knob->values.count; v++) {
+        has_zero |= has_telling_zero(knob->values.keys[v].bytes);
+        has_short |= minor_digits(knob->values.keys[v].bytes) == 1;
+    }
+    return has_zero && has_short;
+}
+
+static size_t stem_length(const char *value, bool is_version, double *number)
 {
     size_t length = strlen(value);
 
-    if (pdb_parse_real(value, number))
+    if (!is_version && pdb_parse_real(value, number))
         return 0;
     while (length > 0 && strchr("0123456789", value[length - 1]))
         length--;
@@ -137,10 +180,11 @@ static struct reading *read_knob(struct pdb_space *space, struct pdb_knob *knob)
 {
     struct reading *readings = pdb_alloc(knob->values.count, sizeof *readings);
     struct pdb_index stems = {0};
+    const bool versions = holds_versions(knob);
 
     for (uint32_t v = 0; v < knob->values.count; v++) {
         const char *value = knob->values.keys[v].bytes;
-        const size_t length = stem_length(value, &readings[v].number);
+        const size_t length = stem_length(value, versions, &readings[v].number);
         readings[v].stem =
             pdb_index_add(&stems, value, length + (isnan(readings[v].number) ? 1 : 0));
     }

@@ -21,10 +21,12 @@ struct pdb_space {
     bool *is_category;
 };
 
-/* As pdb_run_get, but never NULL, and with one spelling for each number. */
+/* As pdb_run_get, but never NULL, and with one spelling for each number but 3.10 and its like. */
 const char *pdb_knob_value(const struct pdb_run *run, const char *key,
                            char buffer[PDB_NUMBER_BYTES]);
-const char *pdb_plain_value(const char *value, char buffer[PDB_NUMBER_BYTES]);
+/* What was typed, as the knob spells it; a number matches an equal one if not its very text. */
+const char *pdb_knob_spelling(const struct pdb_knob *knob, const char *typed,
+                              char buffer[PDB_NUMBER_BYTES]);
 
 void pdb_space_add_knob(struct pdb_space *space, const char *key);
 /* -1 if there is none. */

@@ -9,6 +9,18 @@ struct pdb_limits {
     double deadline, efficiency, nodes;
 };
 
+/* From PDB_UNTESTED on, there is no figure to trust. */
+enum pdb_verdict {
+    PDB_BEST,
+    PDB_AS_GOOD,
+    PDB_WORSE,
+    PDB_PAST_LIMIT,
+    PDB_UNTESTED,
+    PDB_NOT_COMPARABLE,
+    PDB_MAY_FAIL,
+    PDB_ALWAYS_FAILED
+};
+
 /* All that has been learnt about a tuning's targets. */
 struct pdb_advice {
     const struct pdb_tuning *tuning;
@@ -19,9 +31,8 @@ struct pdb_advice {
     struct pdb_training training;
     struct pdb_expectation *expected[PDB_ASPECT_COUNT]; /* by target and configuration, or NULL */
     double *scores;                                     /* likewise; NULL if the forest ranks */
+    enum pdb_verdict *doubts; /* likewise; PDB_WORSE for none, and NULL with labels */
 };
-
-enum pdb_verdict { PDB_BEST, PDB_AS_GOOD, PDB_WORSE, PDB_PAST_LIMIT, PDB_ALWAYS_FAILED };
 
 struct pdb_candidate {
     uint32_t config;
@@ -31,6 +42,7 @@ struct pdb_candidate {
     struct pdb_estimate levels[PDB_ASPECT_COUNT]; /* NaN for several cases */
     double core_hours, nodes, efficiency;
     uint32_t runs, failures, measured_cases;
+    bool may_serve; /* it is expected to run, and within the limits */
 };
 
 /* The advice must have its tuning, validation, method and limits. */

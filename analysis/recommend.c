@@ -8,8 +8,11 @@
 
 #define COVERAGE 0.9
 #define MOST_PREDICTIONS 5e6
+#define LARGE_REGRET 0.1
+#define LOW_ACCURACY 0.8
 
-static const char *const verdict_names[] = {"best", "as good", "worse", "past a limit", "failed"};
+static const char *const verdict_names[] = {
+    "best", "as good", "worse", "past a limit", "untested", "not comparable", "may fail", "failed"};
 
 static const struct pdb_column columns[] = {
     {"verdict", PDB_TEXT},
@@ -40,8 +43,8 @@ static void put_candidate(struct pdb_table *table, const struct pdb_tuning *tuni
 
     pdb_put_knobs(table, &tuning->configs, one->config);
     pdb_put_text(table, verdict_names[one->verdict]);
-    pdb_put_number(
-        table, one->verdict == PDB_ALWAYS_FAILED ? NAN : expm1(one->above.mean - best->above.mean));
+    pdb_put_number(table,
+                   one->verdict >= PDB_UNTESTED ? NAN : expm1(one->above.mean - best->above.mean));
     pdb_put_number(table, exp(request->maximize ? -level : level));
     pdb_put_number(table, exp(time.mean));
     pdb_put_number(table, exp(time.mean - margin));
@@ -58,20 +61,27 @@ static void put_candidate(struct pdb_table *table, const struct pdb_tuning *tuni
         table, nearest && one->runs == 0 ? pdb_space_text(&tuning->cases, nearest->case_no) : NULL);
 }
 
-static size_t count_ties(const struct pdb_candidate ranked[], size_t count)
+/* It cannot be the choice, and yet nothing shows that it is worse. */
+static bool is_open(const struct pdb_candidate *one, const struct pdb_candidate *best)
 {
-    size_t ties = 0;
+    return one->may_serve && (one->verdict == PDB_NOT_COMPARABLE ||
+                              (one->verdict == PDB_UNTESTED && one->above.mean < best->above.mean));
+}
+
+static size_t count_rivals(const struct pdb_candidate ranked[], size_t count)
+{
+    size_t rivals = 0;
 
     for (size_t i = 0; i < count; i++)
-        ties += ranked[i].verdict == PDB_AS_GOOD;
-    return ties;
+        rivals += ranked[i].verdict == PDB_AS_GOOD || is_open(&ranked[i], ranked);
+    return rivals;
 }
 
 static void say_verdict(struct pdb_table *table, const struct pdb_advice *advice,
                         const struct pdb_candidate ranked[])
 {
     const struct pdb_tuning *tuning = advice->tuning;
-    const size_t count = tuning->configs.points.count, ties = count_ties(ranked, count);
+    const size_t count = tuning->configs.points.count, ties = count_rivals(ranked, count);
     char *best = pdb_space_text(&tuning->configs, ranked[0].config);
 
     if (ties > 0)
@@ -142,7 +152,7 @@ static void tabulate_summary(const struct pdb_advice *advice, const struct pdb_c
     if (tuning->request->by_label)
         pdb_put_text(table, NULL);
     else
-        pdb_put_flag(table, count_ties(ranked, tuning->configs.points.count) == 0);
+        pdb_put_flag(table, count_rivals(ranked, tuning->configs.points.count) == 0);
     pdb_put_number(table, ranked[1].verdict <= PDB_WORSE
                               ? expm1(ranked[1].above.mean - ranked[0].above.mean)
                               : NAN);
@@ -217,6 +227,87 @@ static void tabulate_ranking(const struct pdb_advice *advice, const struct pdb_c
     tabulate_summary(advice, ranked, result);
 }
 
+/* The keys, other than those given, in which this configuration's cases differ from the first. */
+static char *separating_keys(const struct pdb_tuning *tuning, const struct pdb_candidate ranked[],
+                             uint32_t config)
+{
+    const struct pdb_trial *own = pdb_nearest_trial(tuning, tuning->targets[0], config);
+    const struct pdb_trial *other = pdb_nearest_trial(tuning, tuning->targets[0], ranked[0].config);
+    struct pdb_buffer keys = {0};
+
+    for (size_t k = 0; k < tuning->cases.knob_count && own && other; k++) {
+        if (pdb_space_value(&tuning->cases, own->case_no, k) ==
+            pdb_space_value(&tuning->cases, other->case_no, k))
+            continue;
+        pdb_buffer_separate(&keys, ",");
+        pdb_buffer_puts(&keys, tuning->cases.knobs[k].key);
+    }
+    return keys.length > 0 ? pdb_buffer_take(&keys) : NULL;
+}
+
+/* NULL unless some configurations are not comparable with the first. */
+static char *suggest_ignoring(const struct pdb_tuning *tuning, const struct pdb_candidate ranked[])
+{
+    char *keys = NULL;
+
+    for (size_t i = 1; i < tuning->configs.points.count && !keys; i++)
+        if (ranked[i].verdict == PDB_NOT_COMPARABLE)
+            keys = separating_keys(tuning, ranked, ranked[i].config);
+    char *hint =
+        keys ? pdb_format("Their runs differ in %s; if that does not matter, add --ignore %s.",
+                          keys, keys)
+             : NULL;
+    free(keys);
+    return hint;
+}
+
+static void warn_of_gaps(const struct pdb_tuning *tuning, const struct pdb_candidate ranked[],
+                         struct pdb_result *result)
+{
+    size_t apart = 0, promising = 0, runs = 0, failures = 0;
+
+    for (size_t i = 0; i < tuning->configs.points.count; i++) {
+        apart += ranked[i].verdict == PDB_NOT_COMPARABLE;
+        promising += ranked[i].verdict == PDB_UNTESTED && is_open(&ranked[i], ranked);
+        runs += ranked[i].runs;
+        failures += ranked[i].failures;
+    }
+    if (runs > 0 && failures == runs)
+        pdb_warn(result, "every run of this case has failed, so the choice may fail too");
+    if (promising > 0)
+        pdb_warn(result,
+                 "%zu untested configuration%s may be better: --explore names runs worth making",
+                 promising, pdb_plural(promising));
+    if (apart > 0) {
+        char *hint = suggest_ignoring(tuning, ranked);
+        pdb_warn(result, "no chain of cases compares the choice with %zu other configuration%s. %s",
+                 apart, pdb_plural(apart), hint ? hint : "");
+        free(hint);
+    }
+}
+
+static void warn_of_doubts(const struct pdb_advice *advice, const struct pdb_candidate ranked[],
+                           struct pdb_result *result)
+{
+    const struct pdb_validation *validation = &advice->validation;
+    const size_t count = advice->tuning->configs.points.count, rivals = count_rivals(ranked, count);
+    const char *method = ranked_by(advice, ranked);
+    const int used = method ? pdb_name_position(pdb_method_names, PDB_METHOD_COUNT, method) : -1;
+
+    if (rivals > 0)
+        pdb_warn(result, "no clear winner: %zu of the other %zu may be as good", rivals, count - 1);
+    if (used < 0)
+        return;
+    if (validation->cases == 0)
+        pdb_warn(result, "there are too few cases to test the predictions");
+    else if (validation->regret[used] > LARGE_REGRET)
+        pdb_warn(result, "on cases left out, this method's regret was %.1f %%",
+                 100 * validation->regret[used]);
+    else if (advice->tuning->request->by_label && validation->accuracy[used] < LOW_ACCURACY)
+        pdb_warn(result, "on cases left out, this method's accuracy was %.1f %%",
+                 100 * validation->accuracy[used]);
+}
+
 static int refuse_all(const struct pdb_tuning *tuning, const struct pdb_candidate ranked[],
                       struct pdb_error *err)
 {
@@ -224,15 +315,33 @@ static int refuse_all(const struct pdb_tuning *tuning, const struct pdb_candidat
 
     if (ranked[0].verdict == PDB_ALWAYS_FAILED)
         return pdb_fail(err, "every configuration has failed in this case");
-    for (size_t i = 0; i < tuning->configs.points.count; i++) {
+    if (ranked[0].verdict == PDB_MAY_FAIL)
+        return pdb_fail(err, "every configuration has failed in this case or the nearest ones");
+    if (ranked[0].verdict != PDB_PAST_LIMIT) {
+        char *hint = suggest_ignoring(tuning, ranked);
+        pdb_error_set(err, false,
+                      "too little to go on: no configuration that works has been compared in %s",
+                      tuning->target_count > 1 ? "most of these cases" : "a case like this");
+        pdb_error_hint(err, "%s",
+                       hint                       ? hint
+                       : tuning->target_count > 1 ? "Name one case with --given."
+                                                  : "Run this case once.");
+        free(hint);
+        return -1;
+    }
+    for (size_t i = 0; i < tuning->configs.points.count && ranked[i].verdict == PDB_PAST_LIMIT;
+         i++) {
         time = fmin(time, exp(ranked[i].levels[PDB_DURATION].mean));
         nodes = fmin(nodes, ranked[i].nodes);
     }
-    pdb_error_set(err, false, "no configuration keeps within the limits");
-    pdb_error_detail(err,
-                     isnan(nodes) ? "The fastest takes %.4g s."
-                                  : "The fastest takes %.4g s, and the smallest has %g nodes.",
-                     time, nodes);
+    pdb_error_set(err, false, "no configuration is known to keep within the limits");
+    if (isnan(time))
+        pdb_error_detail(err, "The smallest has %g nodes.", nodes);
+    else if (isnan(nodes))
+        pdb_error_detail(err, "The fastest takes %.4g s.", time);
+    else
+        pdb_error_detail(err, "The fastest takes %.4g s, and the smallest has %g nodes.", time,
+                         nodes);
     return -1;
 }
 
@@ -253,6 +362,9 @@ static int recommend_for_targets(const struct pdb_advice *advice,
         if (request->explore > 0)
             pdb_tabulate_exploration(advice, ranked, request->explore, result);
         tabulate_ranking(advice, ranked, request->top, result);
+        warn_of_gaps(advice->tuning, ranked, result);
+        if (request->without_notes)
+            warn_of_doubts(advice, ranked, result);
         pdb_tabulate_importance(advice, result);
     }
     free(ranked);

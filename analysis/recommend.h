@@ -10,6 +10,7 @@ struct pdb_recommend_request {
     size_t top, explore;
     uint64_t seed;
     bool evaluate;
+    bool without_notes; /* the output has no room for them, so doubts must be warnings */
 };
 
 int pdb_recommend(const struct pdb_tuning *tuning, const struct pdb_recommend_request *request,

@@ -102,7 +102,7 @@ void pdb_tabulate_exploration(const struct pdb_advice *advice, const struct pdb_
     for (size_t i = 0; i < PDB_LENGTH(columns); i++)
         pdb_table_column(table, columns[i]);
     for (size_t i = 0; i < count; i++)
-        worth[i] = ranked[i].verdict <= PDB_WORSE
+        worth[i] = ranked[i].may_serve && !isnan(ranked[i].above.mean)
                        ? pdb_expected_improvement(ranked[i].above, ranked[0].above.mean)
                        : -1;
     for (size_t picks = 0; picks < wanted; picks++) {

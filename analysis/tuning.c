@@ -1,6 +1,7 @@
 #include "analysis/tuning.h"
 
 #include "analysis/measure.h"
+#include "core/buffer.h"
 #include "core/memory.h"
 #include "core/profile.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 enum { MOST_COMBINATIONS = 20000 };
+#define MOST_LIKELY_NOISE 0.2
 
 struct outcome {
     uint32_t case_no, config;
@@ -264,6 +266,30 @@ static int refuse_too_little(const struct pdb_tuning *tuning, struct pdb_error *
     return -1;
 }
 
+/* Runs that differ this much are no repetitions: what was taken for a result was a setting. */
+static int refuse_false_repetitions(const struct pdb_tuning *tuning, struct pdb_error *err)
+{
+    double squares = 0, freedom = 0;
+
+    for (size_t i = 0; i < tuning->trial_count; i++) {
+        const struct pdb_trial *trial = &tuning->trials[i];
+        squares += trial->squares[PDB_OBJECTIVE];
+        freedom += fmax((double)(trial->runs - trial->failures) - 1, 0);
+    }
+    if (tuning->results.count == 0 || freedom == 0 || sqrt(squares / freedom) <= MOST_LIKELY_NOISE)
+        return 0;
+    struct pdb_buffer keys = {0};
+    for (size_t k = 0; k < tuning->results.count; k++) {
+        pdb_buffer_separate(&keys, ",");
+        pdb_buffer_puts(&keys, tuning->results.items[k]);
+    }
+    pdb_error_set(err, false, "without %s, runs that should be repetitions differ by %.0f %%",
+                  keys.data, 100 * sqrt(squares / freedom));
+    pdb_error_hint(err, "Name a setting's value with --given, and each result with --ignore.");
+    pdb_buffer_free(&keys);
+    return -1;
+}
+
 int pdb_open_tuning(struct pdb_db *db, const struct pdb_selection *selection,
                     const struct pdb_tuning_request *request, struct pdb_tuning *tuning,
                     struct pdb_result *result, struct pdb_error *err)
@@ -281,7 +307,8 @@ int pdb_open_tuning(struct pdb_db *db, const struct pdb_selection *selection,
     if (!failed)
         gather_trials(tuning, values);
     free(values);
-    if (failed || refuse_too_little(tuning, err) < 0 || pdb_find_targets(tuning, result, err) < 0)
+    if (failed || refuse_too_little(tuning, err) < 0 || refuse_false_repetitions(tuning, err) < 0 ||
+        pdb_find_targets(tuning, result, err) < 0)
         return -1;
     if (request->with_untried)
         pdb_space_fill(&tuning->configs, MOST_COMBINATIONS);
@@ -314,5 +341,6 @@ void pdb_tuning_free(struct pdb_tuning *tuning)
     free(tuning->first_trial);
     free(tuning->targets);
     free(tuning->unit);
+    pdb_strings_free(&tuning->results);
     *tuning = (struct pdb_tuning){0};
 }

@@ -42,7 +42,8 @@ struct pdb_tuning {
     size_t *first_trial; /* of each case, and one more */
     uint32_t *targets;   /* the cases asked about */
     size_t target_count;
-    char *unit; /* of the objective */
+    char *unit;                 /* of the objective */
+    struct pdb_strings results; /* the keys that were taken for results */
 };
 
 /* Free the tuning whatever this returns. */

@@ -1,10 +1,13 @@
 /* What tells one case from another, and which cases a question is about. */
 #include "analysis/tuning.h"
 
+#include "core/hash.h"
 #include "core/memory.h"
 #include "core/profile.h"
 
+#include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 enum { MOST_TARGETS = 2000, FEW_VALUES = 12 };
 
@@ -54,6 +57,36 @@ static bool marks_failure(const struct pdb_runs *runs, const char *key)
     return true;
 }
 
+/* Of a key that differs in every run. A size spreads out, while a job's number counts up. */
+static bool is_an_id(const struct pdb_runs *runs, const char *key, size_t values)
+{
+    char buffer[PDB_NUMBER_BYTES];
+    double least = INFINITY, most = -INFINITY, number;
+
+    if (fnmatch("@(?(*[_ .-]|job|run|task)id|job|run|seed|index)", key,
+                FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+        return true;
+    if (values < FEW_VALUES)
+        return false;
+    for (size_t i = 0; i < runs->count; i++) {
+        const char *value = pdb_run_get(&runs->items[i], key, buffer);
+        if (!value)
+            continue;
+        if (!pdb_parse_real(value, &number))
+            return true;
+        if (number != floor(number))
+            return false;
+        least = fmin(least, number);
+        most = fmax(most, number);
+    }
+    return most - least < fmax(2 * (double)values, least / 10);
+}
+
+static bool is_named(const struct pdb_tuning_request *request, const char *key)
+{
+    return pdb_pairs_get(&request->given, key) || pdb_strings_have(&request->grid, key);
+}
+
 static void consider(struct pdb_tuning *tuning, const char *key, struct pdb_result *result)
 {
     const struct pdb_tuning_request *request = tuning->request;
@@ -61,7 +94,7 @@ static void consider(struct pdb_tuning *tuning, const char *key, struct pdb_resu
 
     if (pdb_strings_have(&request->chosen, key) || pdb_strings_have(&request->ignored, key))
         return;
-    if (pdb_pairs_get(&request->given, key) || pdb_strings_have(&request->grid, key)) {
+    if (is_named(request, key)) {
         pdb_space_add_knob(&tuning->cases, key);
         return;
     }
@@ -70,13 +103,109 @@ static void consider(struct pdb_tuning *tuning, const char *key, struct pdb_resu
         follows_the_choice(&request->chosen, key))
         return;
     /* A case needs two runs, so what differs in most of them is a result or a job's number. */
-    const bool is_result = request->by_label ? false : 2 * (size_t)values > having + 1;
-    if (marks_failure(&tuning->runs, key))
+    const bool is_result =
+        !pdb_run_is_label(key) &&
+        (request->by_label ? values >= having && is_an_id(&tuning->runs, key, values)
+                           : values >= FEW_VALUES && 2 * (size_t)values > having + 1);
+    if (marks_failure(&tuning->runs, key)) {
         pdb_warn(result, "%s only tells failed runs from others, so it is ignored", key);
-    else if (is_result && values >= FEW_VALUES && !pdb_run_is_label(key))
-        pdb_warn(result, "%s differs in most runs, so it is taken for a result and ignored", key);
-    else
+    } else if (is_result) {
+        pdb_warn(
+            result,
+            "%s differs in most runs, so it is taken for %s and ignored; --given overrides this",
+            key, request->by_label ? "an id" : "a result");
+        pdb_strings_add(&tuning->results, key);
+    } else {
         pdb_space_add_knob(&tuning->cases, key);
+    }
+}
+
+static uint64_t hash_knob(const struct pdb_space *space, size_t knob, const struct pdb_run *run)
+{
+    char buffer[PDB_NUMBER_BYTES];
+    const char *value = pdb_knob_value(run, space->knobs[knob].key, buffer);
+
+    return pdb_hash(value, strlen(value), knob);
+}
+
+/* Summed, so that one knob can be taken out again. */
+static uint64_t hash_point(const struct pdb_space *space, const struct pdb_run *run)
+{
+    uint64_t sum = 0;
+
+    for (size_t k = 0; k < space->knob_count; k++)
+        sum += hash_knob(space, k, run);
+    return sum;
+}
+
+/* Among runs that agree in the other keys, each configuration has one value of this one, and
+ * mostly they do not all have the same. */
+static bool is_set_by_choice(const struct pdb_tuning *tuning, size_t knob)
+{
+    struct group {
+        uint64_t value, config;
+        bool compares, varies;
+    } *groups = pdb_alloc(tuning->runs.count, sizeof *groups);
+    uint64_t *values = pdb_alloc(tuning->runs.count, sizeof *values);
+    struct pdb_index others = {0}, trials = {0};
+    size_t comparing = 0, varying = 0;
+    bool is_set = true;
+
+    for (size_t i = 0; i < tuning->runs.count && is_set; i++) {
+        const struct pdb_run *run = &tuning->runs.items[i];
+        const uint64_t value = hash_knob(&tuning->cases, knob, run);
+        const uint64_t key[] = {hash_point(&tuning->cases, run) - value,
+                                hash_point(&tuning->configs, run)};
+        const uint32_t new_group = others.count, new_trial = trials.count;
+        const uint32_t g = pdb_index_add(&others, key, sizeof *key),
+                       t = pdb_index_add(&trials, key, sizeof key);
+        if (g == new_group)
+            groups[g] = (struct group){value, key[1]};
+        if (t == new_trial)
+            values[t] = value;
+        is_set = values[t] == value;
+        groups[g].compares |= groups[g].config != key[1];
+        groups[g].varies |= groups[g].value != value;
+    }
+    for (uint32_t g = 0; g < others.count; g++) {
+        comparing += groups[g].compares;
+        varying += groups[g].varies;
+    }
+    pdb_index_free(&others);
+    pdb_index_free(&trials);
+    free(groups);
+    free(values);
+    return is_set && 2 * varying > comparing;
+}
+
+/* Such a key keeps configurations apart. Only the user knows whether it may be ignored. */
+static int check_independence(struct pdb_tuning *tuning, struct pdb_error *err)
+{
+    const struct pdb_tuning_request *request = tuning->request;
+    struct pdb_space *cases = &tuning->cases;
+    const int nodes = pdb_space_find_knob(cases, "nodes");
+
+    if (nodes >= 0 && pdb_strings_have(&request->chosen, "threads") &&
+        !is_named(request, "nodes") && is_set_by_choice(tuning, (size_t)nodes)) {
+        free(cases->knobs[nodes].key);
+        cases->knob_count--;
+        memmove(&cases->knobs[nodes], &cases->knobs[nodes + 1],
+                (cases->knob_count - (size_t)nodes) * sizeof *cases->knobs);
+    }
+    for (size_t k = 0; k < cases->knob_count; k++) {
+        const char *key = cases->knobs[k].key;
+        if (is_named(request, key) || !is_set_by_choice(tuning, k))
+            continue;
+        pdb_error_set(err, false,
+                      "%s changes with the choice, so it keeps configurations from being compared",
+                      key);
+        pdb_error_hint(err,
+                       "If it is a result or makes no difference, add --ignore %s; else name its "
+                       "value with --given.",
+                       key);
+        return -1;
+    }
+    return 0;
 }
 
 int pdb_find_case_knobs(struct pdb_tuning *tuning, struct pdb_result *result, struct pdb_error *err)
@@ -99,7 +228,7 @@ int pdb_find_case_knobs(struct pdb_tuning *tuning, struct pdb_result *result, st
         consider(tuning, keys.keys[k].bytes, result);
     pdb_index_free(&keys);
     if (tuning->cases.knob_count + tuning->configs.knob_count <= PDB_MOST_KNOBS)
-        return 0;
+        return request->by_label ? 0 : check_independence(tuning, err);
     return pdb_fail(err, "these runs differ in more than %d parameters: --ignore some",
                     PDB_MOST_KNOBS);
 }
@@ -108,7 +237,7 @@ static int check_given(const struct pdb_knob *knob, const char *typed, struct pd
                        struct pdb_error *err)
 {
     char buffer[PDB_NUMBER_BYTES];
-    const char *value = pdb_plain_value(typed, buffer);
+    const char *value = pdb_knob_spelling(knob, typed, buffer);
     struct pdb_strings known = {0};
     double least = INFINITY, most = -INFINITY, number;
     size_t numbers = 0;
@@ -168,7 +297,7 @@ static size_t count_matches(const struct pdb_tuning *tuning, uint32_t case_no)
 
     for (size_t k = 0; k < tuning->cases.knob_count; k++) {
         const char *value = pdb_pairs_get(&tuning->request->given, tuning->cases.knobs[k].key);
-        matches += value && pdb_same(pdb_plain_value(value, buffer),
+        matches += value && pdb_same(pdb_knob_spelling(&tuning->cases.knobs[k], value, buffer),
                                      pdb_space_value(&tuning->cases, case_no, k));
     }
     return matches;

@@ -64,13 +64,19 @@ static int read_given(struct pdb_pairs *pairs, struct pdb_error *err)
 
     for (size_t i = 0; i < given.count && rc == 0; i++)
         rc = pdb_conditions_parse(&conditions, given.items[i], err);
-    for (size_t i = 0; i < conditions.count && rc == 0; i++) {
+    for (size_t i = 0; i < conditions.count && rc == 0; i++)
         rc = conditions.items[i].comparison == PDB_EQUAL ? 0 : -1;
-        pdb_pairs_set(pairs, conditions.items[i].key, conditions.items[i].value);
+    if (rc < 0)
+        rc = pdb_fail_usage(err, "--given takes KEY=VALUE; --where selects runs by a range");
+    for (size_t i = 0; i < conditions.count && rc == 0; i++) {
+        const char *key = conditions.items[i].key, *earlier = pdb_pairs_get(pairs, key);
+        if (earlier && !pdb_same(earlier, conditions.items[i].value))
+            rc = pdb_fail_usage(err, "--given has two values for %s; --grid %s shows several", key,
+                                key);
+        pdb_pairs_set(pairs, key, conditions.items[i].value);
     }
     pdb_conditions_free(&conditions);
-    return rc < 0 ? pdb_fail_usage(err, "--given takes KEY=VALUE; --where selects runs by a range")
-                  : 0;
+    return rc;
 }
 
 static int check_roles(const struct pdb_tuning_request *problem, struct pdb_error *err)
@@ -131,6 +137,7 @@ static int recommend(struct pdb_call *call, struct pdb_error *err)
     request.top = pdb_at_most(top);
     request.explore = (size_t)explore;
     request.seed = (uint64_t)seed;
+    request.without_notes = call->writer == &pdb_env_writer;
     if (call->writer == &pdb_env_writer && (request.evaluate || grid.count > 0))
         return pdb_fail_usage(err, "--format env prints one choice, not --evaluate or --grid");
     const bool failed =

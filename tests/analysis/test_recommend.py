@@ -197,6 +197,125 @@ def test_a_job_script_gets_text_as_text(ask, tmp_path):
     assert not (tmp_path / "x").exists()
 
 
+def rows_of(header, rows):
+    return [dict(zip(header.split(), row)) for row in rows]
+
+
+def verdicts(ranking, key):
+    return {row[key]: row["verdict"] for row in ranking}
+
+
+def test_nodes_follow_the_threads(ask):
+    rows = [(s, t, max(t // 4, 1), s / t) for s in (100, 200, 400) for t in (1, 2, 4, 8, 16)]
+    asker = ask(rows_of("size threads nodes time", rows))
+    ranking = asker.ranking("--choose threads --given size=200")
+    assert column(ranking, "threads") == [16, 8, 4, 2, 1]
+    assert set(column(ranking, "basis")) == {"measured"}
+
+
+def test_a_key_that_the_choice_sets_is_named(ask):
+    solvers = [("cg", 50, 2), ("gmres", 50, 3), ("amg", 8, 1)]
+    rows = [(s, name, steps, s * k) for s in (100, 200, 400) for name, steps, k in solvers]
+    asker = ask(rows_of("size solver steps time", rows))
+    line = "--choose solver --given size=200 "
+    assert "--ignore steps" in asker.run(line, status=1).stderr
+    assert asker.ranking(line + "--ignore steps")[0]["solver"] == "amg"
+    alone = asker.ranking(line + "--given steps=8")
+    assert column(alone, "verdict") == ["best", "not comparable", "not comparable"]
+
+
+def test_what_no_case_links_is_not_compared(ask):
+    solvers = [("may", "cg", 2), ("may", "gmres", 3), ("june", "amg", 1), ("june", "ilu", 1.2)]
+    rows = [(s, month, name, s * k) for s in (100, 200, 400) for month, name, k in solvers]
+    asker = ask(rows_of("size experiment solver time", rows))
+    line = "--choose solver --given size=200 "
+    assert "--ignore experiment" in asker.run(line, status=1).stderr
+    line += "--given experiment=may"
+    assert "--ignore experiment" in asker.run(line).stderr
+    assert verdicts(asker.ranking(line), "solver")["amg"] == "not comparable"
+    assert asker.tables(line)["summary"][0]["clear_winner"] is False
+
+
+def test_a_number_far_from_those_tried_cannot_win(ask):
+    rows = [
+        (s, r, 10 * s / r + 0.1) for s in (16, 64, 256, 1024) for r in (s // 16, s // 8, s // 4)
+    ]
+    asker = ask(rows_of("size ranks time", rows))
+    ranking = asker.ranking("--choose ranks --given size=1024 --min-efficiency 0.7")
+    assert ranking[0]["ranks"] == 256
+    assert by(ranking, "ranks")[64]["efficiency"] == pytest.approx(1)
+    assert verdicts(ranking, "ranks")[1] == "untested"
+    new = asker.ranking("--choose ranks --given size=1000 --minimize core-hours")
+    assert verdicts(new, "ranks")[1] == "untested"
+
+
+def test_what_failed_nearby_may_fail(ask):
+    rows = [(s, r, s / r + 1, int(s / r > 100)) for s in SIZES[:5] for r in (4, 8, 16, 32)]
+    asker = ask(rows_of("size ranks time exit", rows), "--failed-if", "exit!=0")
+    for size in (1100, 1500, 1700):
+        ranking = asker.ranking(f"--choose ranks --given size={size} --minimize core-hours")
+        assert ranking[0]["ranks"] >= 16
+        eight = by(ranking, "ranks")[8]
+        assert (eight["verdict"], eight["time"]) == ("may fail", None)
+
+
+def test_a_case_that_always_failed_says_so(ask):
+    rows = [(s, name, s * k, 0) for s in (100, 200, 400) for name, k in (("cg", 1), ("amg", 2))]
+    rows = rows_of("size solver time exit", rows + [(800, "cg", 3600, 1)])
+    asker, line = ask(rows, "--failed-if", "exit!=0"), "--choose solver --given size=800"
+    failed = asker.ranking(line)[-1]
+    assert (failed["verdict"], failed["time"]) == ("failed", None)
+    assert "every run of this case has failed" in asker.run(line).stderr
+
+
+def test_versions_are_told_apart(ask):
+    asker = ask(rows_of("mpi time", [("4.1", 20), ("4.9", 15), ("4.10", 10)]))
+    assert asker.run("--choose mpi --format env").stdout == "export mpi=4.10\n"
+    assert len(asker.ranking("--choose mpi")) == 3
+
+
+def test_a_given_number_matches_in_any_spelling(ask):
+    rows = [(cfl, name, k) for cfl in (0.5, 0.25) for name, k in (("cg", 1), ("amg", 2))]
+    ranking = ask(rows_of("cfl solver time", rows)).ranking("--choose solver --given cfl=0.50")
+    assert ranking[0]["basis"] == "measured"
+
+
+def test_a_job_script_hears_of_doubts(ask):
+    rows = [(c, "abcd"[f], 1 if f == c else 2) for c in range(4) for f in range(4)]
+    asker = ask(rows_of("case flag time", rows))
+    warnings = asker.run("--choose flag --given case=1.5 --format env").stderr
+    assert "no clear winner" in warnings and "regret was 100.0 %" in warnings
+    assert asker.run("--choose flag --given case=1 --format env").stderr == ""
+
+
+def test_a_predicted_cost_agrees_with_its_time(ask):
+    asker = ask(planted())
+    for unit, size in [("core", lambda ranks: ranks), ("node", lambda ranks: max(ranks // 8, 1))]:
+        for row in asker.ranking(f"--choose solver,ranks --given size=300 --minimize {unit}-hours"):
+            assert row["objective"] == pytest.approx(row["time"] * size(row["ranks"]) / 3600)
+
+
+def test_sizes_are_not_taken_for_repetitions(ask):
+    rows = [(s, "cg" if s <= 1000 else "amg", s) for s in range(100, 2100, 100)]
+    asker = ask(rows_of("size solver time", rows + [(100, "amg", 50)]))
+    refusal = asker.run("--choose solver", status=1).stderr
+    assert "without size" in refusal and "--given overrides" in refusal
+    assert asker.ranking("--choose solver --given size=100")[0]["solver"] == "amg"
+
+
+def test_an_id_is_no_feature_of_a_label_but_a_size_is(ask):
+    rows = [(i, 7000 + i, 100 * i, "a" if i < 10 else "b") for i in range(1, 21)]
+    tables = ask(rows_of("jobid ticket size method", rows)).tables("--label method")
+    assert column(tables["importance"], "parameter") == ["size"]
+
+
+def test_a_limit_on_nodes_holds_over_several_cases(ask):
+    asker = ask(planted())
+    assert asker.ranking("--choose solver,ranks --max-nodes 4")[0]["ranks"] <= 32
+    twice = asker.run("--choose solver --given size=100 --given size=200", status=2)
+    assert "two values for size" in twice.stderr
+
+
 def test_the_sample_program_is_fastest_with_sor(pdb):
     pdb.load(ROOT / "sample-data/aquifer/profiles")
     assert Asker(pdb).ranking("--choose solver --given ranks=2")[0]["solver"] == "sor"
