@@ -29,7 +29,8 @@ double *pdb_outline_sum_events(const struct pdb_outline *outline, const bool cho
 /* Of values by location. */
 int pdb_outline_spread(struct pdb_outline *outline, const double values[],
                        struct pdb_spread *spread, struct pdb_error *err);
-/* One event's values inside the region, for each location. The caller frees them. */
+/* One event's values inside the region, for each location. `metric` is PDB_CALLS or the outline's
+ * own. The caller frees them. */
 double *pdb_outline_event_vector(struct pdb_outline *outline, int32_t metric, uint32_t event,
                                  bool inclusive, struct pdb_error *err);
 

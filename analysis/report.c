@@ -44,11 +44,12 @@ static bool has_study(struct composer *work, const char *what)
 static void add_findings(struct composer *work)
 {
     const struct pdb_report_request *request = &work->request;
+    struct pdb_result *result = new_result(work);
+    const int rc = request->study ? pdb_diagnose_study(request->study, result, &work->err)
+                                  : pdb_diagnose_run(request->db, request->run, result, &work->err);
 
-    went_well(work, "the findings",
-              request->study
-                  ? pdb_diagnose_study(request->study, new_result(work), &work->err)
-                  : pdb_diagnose_run(request->db, request->run, new_result(work), &work->err));
+    if (went_well(work, "the findings", rc))
+        pdb_explain_findings(result, request->run->app);
 }
 
 /* The model's figure shows the measurements too, so it shares their result. */

@@ -141,6 +141,10 @@ static void put_findings(struct pdb_buffer *out, const struct pdb_table *table)
         const double cost = pdb_table_number(table, row, "cost"),
                      hours = pdb_table_number(table, row, "core_hours");
         pdb_buffer_puts(out, "<li><span class=\"stake\">");
+        if (pdb_table_text(table, row, "series")) {
+            pdb_put_markup(out, pdb_table_text(table, row, "series"));
+            pdb_buffer_puts(out, ": ");
+        }
         if (!isnan(cost))
             pdb_buffer_printf(out, cost < 1000 ? "%.3g s at stake" : "%.0f s at stake", cost);
         if (hours >= 0.01)

@@ -12,4 +12,5 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 black --quiet --check --diff --line-length 100
 files '*.py' | xargs -0 flake8 --extend-ignore E203,E501,W503
 files '*.py' ':!tests' | xargs -0 -r mypy --strict --cache-dir /dev/null
+files '*.js' | xargs -0 tsc --allowJs --checkJs --noEmit --strict --target es2020
 files '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -fno-caret-diagnostics "$@"
