@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { PRINTED_ROWS = 60 };
+enum { PRINTED_ROWS = 60, LONGEST_RUN_NAME = 80 };
 #define PRINTED_SHARE 0.01
 
 static void read_nodes(struct pdb_ex_view *view, double metric)
@@ -128,9 +128,11 @@ static void put_script(struct pdb_buffer *html, const struct pdb_result *result)
 
 static void put_panes(struct pdb_buffer *html, const struct pdb_ex_view *view)
 {
-    pdb_buffer_printf(html, "<h3>%s</h3>\n",
-                      view->has_tree ? "Metrics, call tree and ranks"
-                                     : "Metrics, events and ranks");
+    pdb_buffer_printf(html, "<h3>Metrics, %s and ranks of ",
+                      view->has_tree ? "call tree" : "events");
+    pdb_ex_name(html, pdb_table_text(pdb_result_find(view->result, "explorer"), 0, "name"),
+                LONGEST_RUN_NAME);
+    pdb_buffer_puts(html, "</h3>\n");
     pdb_buffer_puts(html, "<div id=\"ex-live\"></div>\n<div id=\"ex-static\">\n");
     pdb_ex_write_tree_table(html, view, PRINTED_SHARE, PRINTED_ROWS);
     pdb_buffer_puts(html, "</div>\n");

@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+enum { WIDEST_ON_A_PHONE = 490 };
 enum kind { OWN_CODE, MPI, THREADS, FILES, REST, KIND_COUNT };
 
 static const struct {
@@ -92,6 +93,8 @@ void pdb_ex_close_table(struct pdb_buffer *html)
 
 void pdb_ex_open_chart(struct pdb_buffer *html, const char *label, double width, double height)
 {
+    if (width > WIDEST_ON_A_PHONE)
+        pdb_buffer_puts(html, "<p class=\"ex-note ex-narrow\">The chart scrolls sideways.</p>");
     pdb_buffer_printf(html,
                       "<div class=\"ex-scroll\"><svg class=\"ex-chart\" role=\"img\" "
                       "aria-label=\"%s\" viewBox=\"0 0 %.0f %.0f\" "

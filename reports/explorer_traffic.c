@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { LEFT = 62, TOP = 42, LEGEND = 96, LARGEST_SIDE = 448, LARGEST_CELL = 72, SHADES = 9 };
-enum { MOST_HISTOGRAMS = 8, SIZES_WIDTH = 720, BAND = 78, BAR = 50 };
+enum { MOST_HISTOGRAMS = 8, SIZES_WIDTH = 480, BAND = 78, BAR = 50 };
 
 /* Viridis, light to dark. */
 static const char *const shades[SHADES] = {"#fde725", "#addc30", "#5ec962", "#28ae80", "#21918c",
@@ -181,7 +181,7 @@ static void put_histogram(struct pdb_buffer *html, const struct histograms *all,
     }
     pdb_buffer_printf(html, "<text x=\"30\" y=\"%.0f\"><tspan font-weight=\"600\">",
                       base - BAR - 7);
-    pdb_ex_name(html, pdb_table_text(all->sizes, from, "event"), 40);
+    pdb_ex_name(html, pdb_table_text(all->sizes, from, "event"), 24);
     pdb_buffer_puts(html, "</tspan> · ");
     pdb_ex_amount(html, calls, "calls");
     pdb_buffer_puts(html, ", tallest bar ");

@@ -40,7 +40,6 @@
  * @property {boolean} isRest
  *
  * @typedef {object} Run
- * @property {string} name
  * @property {boolean} hasTree
  * @property {number} chiefMetric
  * @property {string} location What a value is measured on: "rank" or "thread".
@@ -96,7 +95,7 @@ const readMetrics = (tables) => {
 
 /** @type {(tables: Tables) => Run} */
 const readRun = (tables) => {
-    const [name, hasTree, chiefMetric, , threads] = tables.explorer[0];
+    const [, hasTree, chiefMetric, , threads] = tables.explorer[0];
     /** @type {CallNode[]} */
     const nodes = [];
     for (const [parent, event, site, , calls, own, folded] of tables.explorer_nodes) {
@@ -107,7 +106,6 @@ const readRun = (tables) => {
     for (const [key, topology, size, text] of tables.explorer_places)
         places.set(key, {topology, size: size ?? 0, numbers: unpackSequence(text)});
     return {
-        name: name ?? "",
         hasTree: hasTree > 0,
         chiefMetric,
         location: threads > 1 ? "thread" : "rank",

@@ -35,7 +35,7 @@ def page(chromium):
 
 def write_report(client, run, folder):
     path = folder / "report.html"
-    client.run("pdb-report", run, "--output", path)
+    client.run("pdb-report", run, "--sections", "run", "--output", path)
     return path
 
 
