@@ -6,9 +6,15 @@ from pathlib import Path
 import collector
 import load
 import recommend
+import reporting
 from harness import Bench
 
-BENCHMARKS = {"load": load.measure, "collector": collector.measure, "recommend": recommend.measure}
+BENCHMARKS = {
+    "load": load.measure,
+    "collector": collector.measure,
+    "recommend": recommend.measure,
+    "report": reporting.measure,
+}
 
 
 def main() -> None:

@@ -7,10 +7,11 @@ files() {
 }
 
 scripts/check-layers.sh
-files '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+files '*.c' '*.h' '*.js' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 black --quiet --check --diff --line-length 100
 files '*.py' | xargs -0 flake8 --extend-ignore E203,E501,W503
 files '*.py' ':!tests' | xargs -0 -r mypy --strict --cache-dir /dev/null
-files '*.js' | xargs -0 tsc --allowJs --checkJs --noEmit --strict --target es2020
+files '*.js' | xargs -0 tsc --allowJs --checkJs --noEmit --strict --target es2022 \
+    --lib es2022,dom,dom.iterable
 files '*.c' | xargs -0 -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- -fno-caret-diagnostics "$@"

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import random
 import subprocess
 
@@ -337,6 +338,7 @@ def test_only_lulesh_needs_its_power(pdb, corpus):
         assert Asker(pdb).tables(f"--app {app} --choose cap")["summary"][0]["clear_winner"] is False
 
 
+@pytest.mark.skipif(bool(os.environ.get("SANITIZE")), reason="too slow under the sanitizers")
 def test_openmp_settings_are_chosen_with_little_regret(pdb, corpus):
     table = corpus / "tuning/openmp-ruby/ruby-fullExploreDataset.csv"
     pdb.run("pdb-load", "--time-column", "xtime", table)
