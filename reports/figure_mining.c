@@ -317,7 +317,7 @@ void pdb_sketch_changes(const struct pdb_result *result, const struct pdb_table 
                                                       pdb_table_number(table, row, "base"),
                                                       pdb_table_number(table, row, "new"))});
     }
-    char *label = pdb_column_label(table, "change");
+    char *label = pdb_column_label(table, "base");
     chart->title = pdb_format("The largest changes%s", pdb_origin_mark(table));
     chart->x = (struct pdb_axis){pdb_format("new less base: %s", label), .from_zero = true};
     free(label);

@@ -1,10 +1,33 @@
 /* Result tables as a fragment of HTML. */
 #include "reports/writer.h"
 
+#include "core/text.h"
 #include "reports/display.h"
 #include "reports/markup.h"
+#include "reports/terminal.h"
 
 #include <math.h>
+
+enum { LONGEST_NAME = 56 };
+
+static bool holds_names(const struct pdb_column *column)
+{
+    return pdb_same(column->name, "event") || pdb_same(column->name, "with") ||
+           pdb_same(column->name, "region");
+}
+
+static void put_name(struct pdb_buffer *out, const char *name)
+{
+    struct pdb_buffer shortened = {0};
+
+    pdb_put_shortened(&shortened, name, LONGEST_NAME, true);
+    pdb_buffer_puts(out, "<span title=\"");
+    pdb_put_markup(out, name);
+    pdb_buffer_puts(out, "\">");
+    pdb_put_markup(out, pdb_buffer_text(&shortened));
+    pdb_buffer_puts(out, "</span>");
+    pdb_buffer_free(&shortened);
+}
 
 static void put_cell(struct pdb_buffer *out, const struct pdb_table *table,
                      const struct pdb_display_column *column, size_t row)
@@ -17,7 +40,11 @@ static void put_cell(struct pdb_buffer *out, const struct pdb_table *table,
                       : value >= 0.8 ? " good"
                       : value >= 0.6 ? " fair"
                                      : " poor");
-    pdb_put_markup(out, column->cells.items[row]);
+    if (holds_names(column->column))
+        put_name(out, column->cells.items[row]);
+    else
+        pdb_put_markup(out, column->cells.items[row]);
+
     pdb_buffer_puts(out, "</td>");
 }
 
