@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define NEAR_MEDIAN 0.1
+#define NOTABLE_SHARE 0.15
 
 /* The order matters: a rule passes over the load and the waiting that those before it explain. */
 static const struct rule {
@@ -47,6 +48,22 @@ static int read_loads(struct pdb_run_case *one, struct pdb_result *result, struc
     return 0;
 }
 
+/* So that "nothing found" is not taken for "nothing lost". */
+static void warn_of_unexplained_time(const struct pdb_run_case *one, struct pdb_result *result)
+{
+    double useful = 0, total = 0;
+
+    for (uint32_t i = 0; one->load && i < one->outline.profile.location_count; i++) {
+        useful += one->outline.master[i] ? one->effort.useful[i] : 0;
+        total += one->outline.master[i] ? one->effort.total[i] : 0;
+    }
+    if (one->findings->count == 0 && useful < (1 - NOTABLE_SHARE) * total)
+        pdb_warn(result,
+                 "run %d spends %.0f%% of its time in MPI or waiting, which no rule explains; "
+                 "pdb-show %d lists the calls",
+                 one->run->id, 100 * (1 - useful / total), one->run->id);
+}
+
 static int examine_run(struct pdb_db *db, struct pdb_run_case *one, struct pdb_result *result,
                        struct pdb_error *err)
 {
@@ -64,6 +81,8 @@ static int examine_run(struct pdb_db *db, struct pdb_run_case *one, struct pdb_r
     for (const struct rule *rule = rules; rule < rules + PDB_LENGTH(rules) && rc == 0; rule++)
         if (rule->of_run && !(rule->alone && one->title))
             rc = rule->of_run(one, err);
+    if (rc == 0)
+        warn_of_unexplained_time(one, result);
     free(one->load);
     pdb_effort_free(&one->effort);
     pdb_outline_free(&one->outline);
@@ -132,23 +151,41 @@ static int apply_series_rules(struct pdb_series_case *series, struct pdb_error *
     return rc;
 }
 
-/* Values per rank are slow to read, so one run stands for the series: the first that is too large
- * to gain, or else the largest. */
+static bool has_an_ideal(const struct pdb_study *study)
+{
+    return study->mode != PDB_NO_IDEAL && pdb_same(study->unit, PDB_SECONDS);
+}
+
+const struct pdb_run *pdb_examined_run(const struct pdb_study *study, const struct pdb_curve *curve,
+                                       struct pdb_error *err)
+{
+    const struct pdb_point *close = &curve->points[curve->point_count - 1];
+    struct pdb_series_case series = {NULL, study, curve, NULL, close};
+
+    if (has_an_ideal(study))
+        pdb_find_scaling_end(&series);
+    while (study->mode == PDB_STRONG && series.end && !series.may_be_weak &&
+           close > curve->points && close[-1].size > series.end->size)
+        close--;
+    return choose_run(study->db, close, err);
+}
+
 static int examine_series(struct pdb_series_case *series, struct pdb_result *result,
                           struct pdb_error *err)
 {
     const struct pdb_study *study = series->study;
-    const struct pdb_point *close = series->last;
 
-    if (study->mode != PDB_NO_IDEAL && pdb_same(study->unit, PDB_SECONDS)) {
+    if (study->mode == PDB_WEAK && series->last->time.median < series->curve->base->time.median / 2)
+        pdb_warn(result,
+                 "%s gets much faster as it grows; if its problem stays the same, drop --weak",
+                 series->title);
+    if (has_an_ideal(study)) {
         pdb_find_scaling_end(series);
         if (apply_series_rules(series, err) < 0)
             return -1;
     }
-    while (study->mode == PDB_STRONG && series->end && !series->may_be_weak &&
-           close > series->curve->points && close[-1].size > series->end->size)
-        close--;
-    struct pdb_run_case one = {series->findings, choose_run(study->db, close, err), series->title};
+    struct pdb_run_case one = {series->findings, pdb_examined_run(study, series->curve, err),
+                               series->title};
     return one.run ? examine_run(study->db, &one, result, err) : -1;
 }
 

@@ -17,6 +17,7 @@ enum { SHOWN = 10, CORRELATED_EVENTS = 12, SCATTERED_POINTS = 250 };
 
 struct composer {
     struct pdb_report_request request;
+    bool run_was_named;
     const struct pdb_curve *curve; /* of the run, and its repetitions; or NULL */
     const struct pdb_point *point;
     struct pdb_section *section;
@@ -39,6 +40,16 @@ static bool has_study(struct composer *work, const char *what)
 {
     return work->request.study ||
            went_well(work, what, pdb_fail(&work->err, "%s", work->request.why_no_study));
+}
+
+/* The caller frees only the array. */
+static struct pdb_runs borrow_runs(const struct pdb_member members[], size_t count)
+{
+    const struct pdb_runs runs = {pdb_alloc(count, sizeof(struct pdb_run)), count};
+
+    for (size_t i = 0; i < count; i++)
+        runs.items[i] = *members[i].run;
+    return runs;
 }
 
 static void add_findings(struct composer *work)
@@ -85,10 +96,7 @@ static void add_correlation(struct composer *work)
 
     if (has_study(work, "events against the total") && work->curve) {
         const struct pdb_series *series = work->curve->series;
-        const struct pdb_runs borrowed = {pdb_alloc(series->member_count, sizeof(struct pdb_run)),
-                                          series->member_count};
-        for (size_t i = 0; i < borrowed.count; i++)
-            borrowed.items[i] = *series->members[i].run;
+        const struct pdb_runs borrowed = borrow_runs(series->members, series->member_count);
         went_well(work, "events against the total",
                   pdb_correlate_runs(request->db, &borrowed, request->scope, &how, new_result(work),
                                      &work->err));
@@ -129,8 +137,8 @@ static void add_run(struct composer *work)
         pdb_tabulate_explorer(work->request.db, work->request.run, new_result(work), &work->err));
 }
 
-/* The same size in another series; else the next smaller size; else a repetition. */
-static const struct pdb_run *most_alike(const struct composer *work)
+/* The same size in another series; else the next smaller size. */
+static const struct pdb_point *most_alike(const struct composer *work)
 {
     const struct pdb_study *study = work->request.study;
 
@@ -140,29 +148,34 @@ static const struct pdb_run *most_alike(const struct composer *work)
          curve++)
         for (size_t p = 0; p < curve->point_count && curve != work->curve; p++)
             if (curve->points[p].size == work->point->size)
-                return curve->points[p].members[0].run;
-    if (work->point > work->curve->points)
-        return work->point[-1].members[0].run;
-    for (size_t i = 0; i < work->point->member_count; i++)
-        if (work->point->members[i].run->id != work->request.run->id)
-            return work->point->members[i].run;
-    return NULL;
+                return &curve->points[p];
+    return work->point > work->curve->points ? work->point - 1 : NULL;
 }
 
 static void add_comparison(struct composer *work)
 {
-    const struct pdb_run *other = work->request.other ? work->request.other : most_alike(work);
+    const struct pdb_run *other = work->request.other;
+    const struct pdb_point *alike = other ? NULL : most_alike(work);
 
-    if (!other) {
+    if (!other && !alike) {
         went_well(work, "the comparison",
-                  pdb_fail(&work->err, "there is no other run; --compare names one"));
+                  pdb_fail(&work->err, "there is no other size or series; --compare names a run"));
         return;
     }
-    struct pdb_run sides[] = {*other, *work->request.run};
     const struct pdb_diff_request how = {
-        {{&sides[0], 1}, {&sides[1], 1}}, *work->request.scope, PDB_BY_EVENT, SHOWN, NAN};
+        {alike ? borrow_runs(alike->members, alike->member_count)
+               : borrow_runs(&(struct pdb_member){other}, 1),
+         alike && !work->run_was_named
+             ? borrow_runs(work->point->members, work->point->member_count)
+             : borrow_runs(&(struct pdb_member){work->request.run}, 1)},
+        *work->request.scope,
+        PDB_BY_EVENT,
+        SHOWN,
+        NAN};
     went_well(work, "the comparison",
               pdb_diff(work->request.db, &how, new_result(work), &work->err));
+    free(how.sides[0].items);
+    free(how.sides[1].items);
 }
 
 static int compare_dates(const void *first, const void *second)
@@ -240,43 +253,40 @@ int pdb_check_sections(const struct pdb_strings *names, struct pdb_error *err)
     return rc;
 }
 
-/* The run that was named; else the median one at the largest size. */
-static void find_focus(struct composer *work)
+/* The run that was named; else the one that the findings examine in the series that goes furthest.
+ */
+static int find_focus(struct composer *work, struct pdb_error *err)
 {
     const struct pdb_study *study = work->request.study;
-    const struct pdb_run *named = work->request.run;
+    const struct pdb_curve *end = study->curves + study->curve_count, *longest = study->curves;
 
-    for (const struct pdb_curve *curve = study->curves; curve < study->curves + study->curve_count;
-         curve++) {
+    for (const struct pdb_curve *curve = study->curves; curve < end; curve++)
+        if (curve->points[curve->point_count - 1].size >
+            longest->points[longest->point_count - 1].size)
+            longest = curve;
+    if (!work->request.run && !(work->request.run = pdb_examined_run(study, longest, err)))
+        return -1;
+    for (const struct pdb_curve *curve = study->curves; curve < end; curve++) {
         for (const struct pdb_point *point = curve->points;
              point < curve->points + curve->point_count; point++) {
-            bool chosen = !named && (!work->point || point->size > work->point->size);
-            for (size_t i = 0; i < point->member_count && named; i++)
-                chosen |= point->members[i].run->id == named->id;
-            work->curve = chosen ? curve : work->curve;
-            work->point = chosen ? point : work->point;
+            for (size_t i = 0; i < point->member_count; i++) {
+                if (point->members[i].run->id == work->request.run->id) {
+                    work->curve = curve;
+                    work->point = point;
+                }
+            }
         }
     }
-    for (size_t i = 0; !named && work->point && i < work->point->member_count; i++) {
-        const struct pdb_member *members = work->point->members;
-        size_t faster = 0;
-        for (size_t k = 0; k < work->point->member_count; k++)
-            faster += members[k].value < members[i].value ||
-                      (members[k].value == members[i].value && k < i);
-        if (!work->request.run || faster == work->point->member_count / 2)
-            work->request.run = members[i].run;
-    }
+    return 0;
 }
 
 int pdb_compose_report(const struct pdb_report_request *request, struct pdb_document *document,
                        struct pdb_error *err)
 {
-    struct composer work = {*request};
+    struct composer work = {*request, request->run != NULL};
 
-    if (request->study)
-        find_focus(&work);
-    if (!work.request.run)
-        return pdb_fail(err, "none of the runs can be used");
+    if (request->study && find_focus(&work, err) < 0)
+        return -1;
 
     char *run = pdb_run_title(work.request.run);
     document->title =

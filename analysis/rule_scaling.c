@@ -16,9 +16,10 @@
 
 enum { MOST_BLAMED = 3 };
 
+/* Of two at the median the slower, so that a cost taken from the median fits within it. */
 const struct pdb_run *pdb_median_run(const struct pdb_point *point)
 {
-    return point->members[point->time.middle[0]].run;
+    return point->members[point->time.middle[1]].run;
 }
 
 static double efficiency_at(const struct pdb_series_case *series, const struct pdb_point *point)

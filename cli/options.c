@@ -88,7 +88,8 @@ static int take_value(const struct pdb_option *option, const char *value, struct
 {
     if (option->flag && value)
         return pdb_fail_usage(err, "--%s takes no value", option->name);
-    if (!option->flag && (!value || !*value))
+    /* An empty value is mostly an unset shell variable; but free text may be empty. */
+    if (!option->flag && (!value || (!*value && !pdb_same(option->value, "TEXT"))))
         return pdb_fail_usage(err, "--%s needs a value: %s", option->name, option->value);
     if (option->count && !pdb_parse_integer(value, 0, INT32_MAX, option->count))
         return pdb_fail_usage(err, "--%s needs a whole number, not \"%s\"", option->name, value);

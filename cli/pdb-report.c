@@ -17,7 +17,8 @@ static const struct pdb_option options[] = {
      .text = &output},
     {"sections", "NAME,...",
      "of findings, scaling, correlation, clusters, run, comparison and history", .list = &sections},
-    {"run", "RUN", "the run to look at closely (default: the largest)", .text = &focus},
+    {"run", "RUN", "the run to look at closely (default: the one that pdb-diagnose examines)",
+     .text = &focus},
     {"compare", "RUN", "the run to compare it with (default: the most alike)", .text = &other},
     {0},
 };

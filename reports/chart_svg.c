@@ -12,7 +12,7 @@
 #define LETTER 6.6 /* the usual width at 12 pixels */
 #define SEAM 0.1   /* covers what rounding leaves between boxes */
 #define LINE 17.0
-enum { LONGEST_NAME = 34, MANY_DOTS = 100, COLOUR_BYTES = 8 };
+enum { LONGEST_NAME = 40, MANY_DOTS = 100, COLOUR_BYTES = 8 };
 
 struct drawing {
     struct pdb_buffer *out;

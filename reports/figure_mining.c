@@ -263,8 +263,9 @@ void pdb_sketch_three_events(const struct pdb_result *result, const struct pdb_t
         labels[d] =
             pdb_format("%s %.3g to %.3g %s", table->columns[FIRST + d].name, least[d], most[d],
                        table->columns[FIRST + d].unit ? table->columns[FIRST + d].unit : "");
-    char *title = pdb_format("Three events at once; into the page: %s", labels[2]);
-    start_clusters(chart, result, title, PDB_DOTS);
+    start_clusters(chart, result, "Three events at once", PDB_DOTS);
+    char *depth = pdb_format("(depth) %s", labels[2]);
+    pdb_chart_layer(chart, depth, PDB_GUIDE)->in_legend = true;
     for (size_t row = 0; row < pdb_table_rows(table); row++) {
         struct pdb_mark mark = {
             0, 0, NAN, NAN,
@@ -282,7 +283,7 @@ void pdb_sketch_three_events(const struct pdb_result *result, const struct pdb_t
     chart->x = (struct pdb_axis){labels[0], .hidden = true};
     chart->y = (struct pdb_axis){labels[1], .hidden = true};
     free(labels[2]);
-    free(title);
+    free(depth);
 }
 
 void pdb_sketch_map(const struct pdb_result *result, const struct pdb_table *table,

@@ -78,9 +78,10 @@ void pdb_sketch_efficiency(const struct pdb_result *result, const struct pdb_tab
                (const char *const[]){"efficiency", "efficiency_low", "efficiency_high"}, -1);
 }
 
-/* The names in the first column with the largest values in any row of the series. */
-static void list_largest(const struct pdb_table *table, const char *series, const char *column,
-                         size_t most, bool with_overlapping, struct pdb_strings *names)
+/* The names in the first column with the largest values in the series, from a size on. */
+static void list_largest(const struct pdb_table *table, const char *series, double from_size,
+                         const char *column, size_t most, bool with_overlapping,
+                         struct pdb_strings *names)
 {
     while (names->count < most) {
         const char *name = NULL;
@@ -88,7 +89,9 @@ static void list_largest(const struct pdb_table *table, const char *series, cons
         for (size_t row = 0; row < pdb_table_rows(table); row++) {
             const double value = fabs(pdb_table_number(table, row, column));
             const char *own = pdb_table_cell(table, row, 0)->text;
-            if (value > largest && in_series(table, row, series) && !pdb_strings_have(names, own) &&
+            if (value > largest && in_series(table, row, series) &&
+                pdb_table_number(table, row, axis_of(table)) >= from_size &&
+                !pdb_strings_have(names, own) &&
                 (with_overlapping ||
                  !pdb_same(pdb_table_text(table, row, "overlapping"), "true"))) {
                 largest = value;
@@ -143,7 +146,7 @@ void pdb_sketch_breakdown(const struct pdb_result *result, const struct pdb_tabl
                 &chart->x.names,
                 pdb_print_real(pdb_table_number(table, row, axis_of(table)), size));
     pdb_strings_sort(&chart->x.names);
-    list_largest(table, series, "share", MOST_PARTS, false, &names);
+    list_largest(table, series, 0, "share", MOST_PARTS, false, &names);
     double *tops = pdb_alloc(chart->x.names.count, sizeof *tops);
     for (size_t part = 0; part <= names.count; part++)
         stack_part(chart, table, series, &names, part, tops);
@@ -160,7 +163,7 @@ void pdb_sketch_event_efficiency(const struct pdb_result *result, const struct p
     start(chart, table, "Efficiency by event", series, pdb_strdup("efficiency"));
     chart->y.percent = chart->y.from_zero = true;
     chart->of_events = true;
-    list_largest(table, series, "share", MOST_PARTS, true, &names);
+    list_largest(table, series, 0, "share", MOST_PARTS, true, &names);
     for (size_t i = 0; i < names.count; i++)
         for (size_t row = 0; row < pdb_table_rows(table); row++)
             if (in_series(table, row, series) &&
@@ -205,13 +208,13 @@ void pdb_sketch_causes(const struct pdb_result *result, const struct pdb_table *
     double largest = 0, sums[MOST_REGIONS + 1][PDB_LENGTH(causes)] = {0};
 
     (void)result;
-    list_largest(table, series, "loss", MOST_REGIONS, true, &regions);
-    for (size_t i = 0; i < regions.count; i++)
-        pdb_axis_place(&chart->y, regions.items[i]);
     for (size_t row = 0; row < pdb_table_rows(table); row++)
         largest = in_series(table, row, series)
                       ? fmax(largest, pdb_table_number(table, row, axis_of(table)))
                       : largest;
+    list_largest(table, series, largest, "loss", MOST_REGIONS, true, &regions);
+    for (size_t i = 0; i < regions.count; i++)
+        pdb_axis_place(&chart->y, regions.items[i]);
     for (size_t row = 0; row < pdb_table_rows(table) && regions.count > 0; row++) {
         const char *region = pdb_table_cell(table, row, 0)->text;
         if (!in_series(table, row, series) ||

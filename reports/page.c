@@ -29,7 +29,9 @@ static void put_marks(struct pdb_buffer *out, const struct pdb_chart *chart,
 {
     for (const struct pdb_mark *mark = layer->marks; mark < layer->marks + count; mark++) {
         pdb_buffer_puts(out, "<tr>");
-        pdb_put_element(out, "td", layer->name);
+        pdb_buffer_puts(out, "<td>");
+        pdb_put_markup(out, layer->name);
+        pdb_buffer_puts(out, layer->kind == PDB_BAND ? " (model)</td>" : "</td>");
         if (layer->kind != PDB_TILES && !chart->x.hidden) {
             put_value(out, &chart->x, layer->kind == PDB_BARS ? mark->high - mark->low : mark->x);
             put_value(out, &chart->y, mark->y);
@@ -37,8 +39,11 @@ static void put_marks(struct pdb_buffer *out, const struct pdb_chart *chart,
         if (mark->hover)
             pdb_put_element(out, "td", mark->hover);
         if (layer->kind <= PDB_DOTS && mark->low < mark->high) {
-            put_value(out, &chart->y, mark->low);
-            put_value(out, &chart->y, mark->high);
+            char low[PDB_TICK_BYTES], high[PDB_TICK_BYTES];
+            pdb_buffer_printf(out, "<td>%s %s to %s</td>",
+                              layer->kind == PDB_BAND ? "band" : "error bar",
+                              pdb_axis_text(&chart->y, mark->low, low),
+                              pdb_axis_text(&chart->y, mark->high, high));
         }
         pdb_buffer_puts(out, "</tr>");
     }
@@ -149,7 +154,7 @@ static void put_findings(struct pdb_buffer *out, const struct pdb_table *table)
             pdb_buffer_printf(out, cost < 1000 ? "%.3g s at stake" : "%.0f s at stake", cost);
         if (hours >= 0.01)
             pdb_buffer_printf(out, hours < 1000 ? ", %.3g core-hours" : ", %.0f core-hours", hours);
-        pdb_buffer_puts(out, "</span>");
+        pdb_buffer_printf(out, ", in run %.0f</span>", pdb_table_number(table, row, "run_id"));
         for (size_t i = 0; i < PDB_LENGTH(parts); i++)
             if (pdb_table_text(table, row, parts[i][0]))
                 pdb_put_element(out, parts[i][1], pdb_table_text(table, row, parts[i][0]));

@@ -4,7 +4,7 @@ Writes one page that opens offline: findings, scaling, correlation, clusters, a
 browser of one run, a comparison of two runs, and one configuration's history.
 What the data cannot support is left out, with the reason.
 
-The close look is at the median run of the largest size, unless *--run* names
-another. With a _RUN_ in place of *--app*, the report is of that run alone.
+The close look is at the run that *pdb-diagnose*(1) examines, unless *--run*
+names another. With a _RUN_ in place of *--app*, the report is of that run alone.
 
 *--format markdown* gives the sentences and tables, for a pull request.

@@ -6,6 +6,8 @@ from html import unescape
 
 import pytest
 
+from support.planted import timed
+
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = "<script>alert(1)</script>\x1b[31m=1+1"
 SMALL = ("--app", "pflotran", "--where", "ranks<=16384")
@@ -91,3 +93,33 @@ def test_each_analysis_draws(sample, tmp_path, words, label):
     sample.run(*words, "--plot", tmp_path / "f.svg", "--title", "Mine")
     found = texts(tmp_path / "f.svg")
     assert found[0] == "Mine (modelled)" and any(label in text for text in found)
+
+
+def test_a_figure_may_have_no_title(doubling, tmp_path):
+    doubling.run("pdb-scaling", "--plot", "t.svg", "--title", "")
+    assert "bold" not in (tmp_path / "t.svg").read_text()
+
+
+def test_causes_name_the_regions_that_lose_most_at_the_largest_size(pdb, store, tmp_path):
+    def run(ranks, early, late):
+        times = {f"main/early{i}": 80 / ranks + early for i in range(9)}
+        return timed({**times, "main/late": 80 / ranks + late}, ranks)
+
+    store(run(1, 0, 0), run(2, 30, 0), run(4, 0.1, 5))
+    pdb.run("pdb-scaling", "--causes", "--plot", "c.svg")
+    names = [text for text in texts(tmp_path / "c.svg") if text.startswith(("early", "late"))]
+    assert names[0] == "late"
+
+
+def test_findings_fit_within_the_run_that_the_report_looks_at(pdb, store, tmp_path):
+    ids = store(*(timed({"main": t}, n) for n, t in [(1, 8), (2, 4), (16, 4), (16, 16)]))
+    (finding,) = [f for f in pdb.tables("pdb-diagnose")["findings"] if f["kind"] == "scaling"]
+    assert finding["run_id"] == ids[3] and finding["cost"] == pytest.approx(10 - 0.5)
+    pdb.run("pdb-report")
+    assert f"close look is at run {ids[3]}," in (tmp_path / "report.html").read_text()
+
+
+def test_nothing_found_does_not_hide_a_loss(pdb, store):
+    store(*(timed({"main": 64 / n, "main/MPI_Sendrecv": 32 / n}, n) for n in (2, 4, 8)))
+    assert "drop --weak" in pdb.run("pdb-diagnose", "--weak").stderr
+    assert "33% of its time in MPI" in pdb.run("pdb-diagnose", "--where", "ranks=8").stderr
