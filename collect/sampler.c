@@ -13,7 +13,7 @@
 /* Few programs use it, and it is ignored by default: a program that resets its signals lives on. */
 #define SAMPLE_SIGNAL SIGURG
 
-enum { SLOWEST_TICK_RATE = 100 };
+enum { SIGMASK_CODE_BYTES = 256, MOST_MISSED_PART = 2 /* of a second */ };
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
@@ -44,9 +44,12 @@ static void take_sample(int signal, siginfo_t *info, void *context)
     struct pdb_sampler *sampler = thread->sampler;
     const struct pdb_node *node = thread->tree.current;
     const uintptr_t address = program_counter(context);
-    const int64_t in_a_tick = 1 + pdb_session.settings.sample_rate / SLOWEST_TICK_RATE;
-    /* More have piled up only if the signal was blocked, and then they fell elsewhere. */
-    const uint64_t intervals = 1 + (uint64_t)(info->si_overrun <= in_a_tick ? info->si_overrun : 0);
+    /* On a shared core a thread can miss many ticks. But what piles up while the signal is blocked
+     * fell elsewhere, and arrives in the call that unblocks it. */
+    const bool was_blocked =
+        address - (uintptr_t)pthread_sigmask < SIGMASK_CODE_BYTES ||
+        info->si_overrun > 1 + pdb_session.settings.sample_rate / MOST_MISSED_PART;
+    const uint64_t intervals = 1 + (uint64_t)(was_blocked ? 0 : info->si_overrun);
 
     sampler->intervals += intervals;
     for (size_t slot = pdb_tree_slot(node, address);; slot++) {
