@@ -25,8 +25,12 @@ UNTRACED static double cpu_seconds(void)
 /* Inlined, so that samples fall in the caller. */
 UNTRACED static inline __attribute__((always_inline)) void burn(double seconds)
 {
-    for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;)
-        for (volatile int i = 0; i < 200000; i++)
+    const double end = cpu_seconds() + seconds;
+
+    /* Reading this clock lets a busy machine switch threads between ticks, which are when samples
+     * are taken. So it is read seldom until the end is near. */
+    for (double left; (left = end - cpu_seconds()) > 0;)
+        for (volatile int i = left > 0.05 ? 10000000 : 200000; i > 0; i--)
             continue;
 }
 
