@@ -71,10 +71,11 @@ void pdb_tabulate_cluster_map(const struct pdb_rank_clusters *found, struct pdb_
     for (int64_t i = 0; i < (int64_t)found->features.location_count; i++) {
         const uint32_t location = found->features.locations[i];
         int64_t at[3] = {i % layout.sizes[0], i / layout.sizes[0], 0};
-        bool shown = !topology || (location < topology->covered && topology->placed[location]);
+        const int32_t *coords = topology ? pdb_topology_coords(topology, location) : NULL;
+        bool shown = !topology || coords;
         for (uint32_t d = 0; d < 3 && shown; d++) {
-            if (topology && d < topology->dimensions)
-                at[d] = topology->coords[(size_t)location * topology->dimensions + d];
+            if (coords && d < topology->dimensions)
+                at[d] = coords[d];
             shown = at[d] % layout.steps[d] == 0;
             at[d] /= layout.steps[d];
         }

@@ -103,13 +103,6 @@ static int convert(struct pdb_buffer *picture, struct pdb_error *err)
     return rc;
 }
 
-static void free_charts(struct pdb_chart *charts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        pdb_chart_free(&charts[i]);
-    free(charts);
-}
-
 static const struct pdb_figure *choose_figure(const struct pdb_result *result,
                                               const char *favourite, struct pdb_error *err)
 {
@@ -120,7 +113,7 @@ static const struct pdb_figure *choose_figure(const struct pdb_result *result,
          figure++) {
         size_t count;
         struct pdb_chart *charts = pdb_sketch(figure, result, &count);
-        free_charts(charts, count);
+        pdb_charts_free(charts, count);
         if (count == 0)
             continue;
         pdb_strings_add(&possible, figure->name);
@@ -180,7 +173,7 @@ int pdb_plot(struct pdb_result *result, const struct pdb_result *extra, const ch
                  "the figure shows the first of %zu series; --machine or --where chooses another",
                  count);
     const int rc = count > 0 ? draw(charts, err) : -1;
-    free_charts(charts, count);
+    pdb_charts_free(charts, count);
     free(all.tables);
     return rc;
 }

@@ -1,7 +1,10 @@
 #include "reports/chart.h"
 
 #include "core/memory.h"
+#include "core/run.h"
 #include "core/text.h"
+
+#include <math.h>
 
 struct pdb_layer *pdb_chart_layer(struct pdb_chart *chart, const char *name,
                                   enum pdb_mark_kind kind)
@@ -20,13 +23,17 @@ void pdb_add_mark(struct pdb_layer *layer, struct pdb_mark mark)
     *PDB_APPEND(layer->marks, layer->mark_count) = mark;
 }
 
+double pdb_find_place(const struct pdb_strings *names, const char *name)
+{
+    const int place = pdb_name_position((const char *const *)names->items, (int)names->count, name);
+
+    return place < 0 ? NAN : (double)place;
+}
+
 double pdb_axis_place(struct pdb_axis *axis, const char *name)
 {
-    for (size_t i = 0; i < axis->names.count; i++)
-        if (pdb_same(axis->names.items[i], name))
-            return (double)i;
-    pdb_strings_add(&axis->names, name);
-    return (double)axis->names.count - 1;
+    pdb_strings_add_once(&axis->names, name);
+    return pdb_find_place(&axis->names, name);
 }
 
 void pdb_chart_free(struct pdb_chart *chart)
@@ -44,4 +51,11 @@ void pdb_chart_free(struct pdb_chart *chart)
     pdb_strings_free(&chart->x.names);
     pdb_strings_free(&chart->y.names);
     *chart = (struct pdb_chart){0};
+}
+
+void pdb_charts_free(struct pdb_chart *charts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pdb_chart_free(&charts[i]);
+    free(charts);
 }

@@ -53,9 +53,12 @@ struct pdb_canvas {
 struct pdb_layer *pdb_chart_layer(struct pdb_chart *chart, const char *name,
                                   enum pdb_mark_kind kind);
 void pdb_add_mark(struct pdb_layer *layer, struct pdb_mark mark);
+/* NaN if it is not among them. */
+double pdb_find_place(const struct pdb_strings *names, const char *name);
 /* The place of this name, which it adds if need be. */
 double pdb_axis_place(struct pdb_axis *axis, const char *name);
 void pdb_chart_free(struct pdb_chart *chart);
+void pdb_charts_free(struct pdb_chart *charts, size_t count);
 
 void pdb_write_svg(struct pdb_buffer *out, const struct pdb_chart *chart,
                    const struct pdb_canvas *canvas);

@@ -21,7 +21,7 @@ struct pdb_figure {
 extern const struct pdb_figure pdb_figures[];
 extern const size_t pdb_figure_count;
 
-/* None if the result cannot support it. Free each, and then the array. */
+/* None if the result cannot support it. Release them with pdb_charts_free. */
 struct pdb_chart *pdb_sketch(const struct pdb_figure *figure, const struct pdb_result *result,
                              size_t *count);
 

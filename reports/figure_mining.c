@@ -61,14 +61,6 @@ void pdb_matrix_events(const struct pdb_result *result, struct pdb_strings *even
     pdb_strings_free(&paired);
 }
 
-static double place_among(const struct pdb_strings *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (pdb_same(names->items[i], name))
-            return (double)i;
-    return NAN;
-}
-
 void pdb_sketch_matrix(const struct pdb_result *result, const struct pdb_table *table,
                        const char *series, struct pdb_chart *chart)
 {
@@ -86,7 +78,7 @@ void pdb_sketch_matrix(const struct pdb_result *result, const struct pdb_table *
     for (size_t row = 0; row < pdb_table_rows(table); row++) {
         const char *first = pdb_table_text(table, row, "event"),
                    *second = pdb_table_text(table, row, "with");
-        const double places[] = {place_among(&events, first), place_among(&events, second)};
+        const double places[] = {pdb_find_place(&events, first), pdb_find_place(&events, second)};
         const double r = pdb_table_number(table, row, "pearson");
         for (int side = 0; side < 2 && !isnan(places[0] + places[1] + r); side++)
             pdb_add_mark(pdb_chart_layer(chart, NULL, PDB_TILES),
@@ -192,7 +184,7 @@ void pdb_sketch_profiles(const struct pdb_result *result, const struct pdb_table
             pdb_add_mark(
                 cluster_layer(chart, cluster, PDB_DOTS),
                 (struct pdb_mark){pdb_table_number(table, row, "difference"),
-                                  place_among(&events, event), NAN, NAN,
+                                  pdb_find_place(&events, event), NAN, NAN,
                                   pdb_format("cluster %.0f, %s: %.4g against %.4g", cluster, event,
                                              pdb_table_number(table, row, "mean"),
                                              pdb_table_number(table, row, "others"))});

@@ -74,13 +74,13 @@ static void put_numbers(struct pdb_buffer *out, const struct pdb_chart *chart)
     pdb_buffer_puts(out, "</details>");
 }
 
-static void put_chart(const struct page *page, struct pdb_chart *chart, const char *attributes)
+static void put_chart(const struct page *page, const struct pdb_chart *chart,
+                      const char *attributes)
 {
     pdb_buffer_printf(page->out, "<figure %s>", attributes);
     pdb_write_svg(page->out, chart, &page->canvas);
     put_numbers(page->out, chart);
     pdb_buffer_puts(page->out, "</figure>\n");
-    pdb_chart_free(chart);
 }
 
 /* One for each cell of the matrix; the strongest shows until another is chosen. */
@@ -102,6 +102,7 @@ static void put_scatters(const struct page *page, const struct pdb_result *resul
         char *attributes =
             pdb_format("data-pairs=\"%.0f,%.0f %.0f,%.0f\"%s", x, y, y, x, first ? "" : " hidden");
         put_chart(page, &chart, attributes);
+        pdb_chart_free(&chart);
         free(attributes);
         first = false;
     }
@@ -120,16 +121,13 @@ static void put_figures(const struct page *page, const struct pdb_result *result
         size_t count;
         struct pdb_chart *charts = pdb_sketch(figure, result, &count);
         char *attributes = pdb_format("data-chart=\"%s\"", figure->name);
-        for (size_t i = 0; i < count; i++) {
-            if (i < MOST_CHARTS_OF_A_KIND)
-                put_chart(page, &charts[i], attributes);
-            pdb_chart_free(&charts[i]);
-        }
+        for (size_t i = 0; i < PDB_MIN(count, MOST_CHARTS_OF_A_KIND); i++)
+            put_chart(page, &charts[i], attributes);
         if (count > MOST_CHARTS_OF_A_KIND)
             pdb_buffer_printf(page->out, "<p>The other %zu series are in the tables.</p>",
                               count - MOST_CHARTS_OF_A_KIND);
         free(attributes);
-        free(charts);
+        pdb_charts_free(charts, count);
     }
     pdb_buffer_puts(page->out, "</div>\n");
 }
