@@ -30,7 +30,11 @@ PACKAGE_FLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOL
 PG_BINDIR := $(or $(shell pg_config --bindir 2>/dev/null),/usr/bin)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -I. -DPDB_PG_BINDIR='"$(PG_BINDIR)"' $(PACKAGE_FLAGS) $(CPPFLAGS)
 BLAS_LIBS ?= $(shell $(PKG_CONFIG) --libs openblas 2>/dev/null)
-TOOL_LIBS = -Wl,--as-needed $(BLAS_LIBS) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lsvm -lm -pthread
+# Where GNU libiconv is installed, as in conda, its header takes the place of the C library's.
+ICONV_LIBS := $(shell echo 'int main(void) { return 0; }' | \
+	$(CC) $(LDFLAGS) -x c - -liconv -o /dev/null 2>/dev/null && echo -liconv)
+TOOL_LIBS = -Wl,--as-needed $(BLAS_LIBS) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lsvm \
+	$(ICONV_LIBS) -lm -pthread
 
 ifdef SANITIZE
 override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
