@@ -70,11 +70,13 @@ $(BUILD)/include/%: collect/include/%
 	@mkdir -p $(@D) && cp $< $@
 
 # An MPI program that uses the region API, built as a user would build it.
+# conda's linker does not look where the system keeps the libraries that its MPI needs.
 define link_measurable
 	@mkdir -p $(@D)
 	@echo "  LD $@"
 	@$(MPICC) $(MPI_FLAGS) $(WARNINGS) $(CFLAGS) -I$(BUILD)/include $(filter %.c,$^) \
-		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -lperfdb -lm -o $@
+		-L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../lib' -Wl,--allow-shlib-undefined \
+		-lperfdb -lm -o $@
 endef
 
 $(BUILD)/sample/aquifer: $(wildcard sample-data/aquifer/*.[ch]) $(COLLECTORS) $(HEADERS)
